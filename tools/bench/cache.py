@@ -67,8 +67,11 @@ class Bench:
         return {"waits": self.replay(trace, "adaptive")["waits"]}
 
     def generic(self) -> Figures:
-        rounds = max(round(15 * self.scale), 1)
-        return {n: contest(cases.generated(n), ["generic"], self.threads, rounds) for n in HEADLINE}
+        rounds = max(round(45 * self.scale), 1)
+        return {
+            name: contest(cases.generated(name), ["generic"], [self.threads], rounds)[0]
+            for name in HEADLINE
+        }
 
     def whole_run_ms(self, case: cases.Case, *flags: object) -> float:
         command = [TOOL, "run", case.files["mlir"], "--input", *case.inputs["mlir"], *flags]

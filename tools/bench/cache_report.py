@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import reporting
-from reporting import MIB, Report, number, table
+from reporting import MIB, Report, number, paired_ratio, table
 from runtimes import OURS
 
 PLOTTED = ("uniform", "zipf", "batch", "image")
@@ -28,16 +28,19 @@ def trace_table(trace: dict[str, Any]) -> str:
     return table(title, ["Policy", *TIMES.values(), *map(str.title, COUNTS), "Peak MiB"], lines)
 
 
-def tier_times(report: Report) -> dict[str, tuple[float, float]]:
-    """By model: specialised, generic."""
-    return {n: (by[OURS]["ms"], by["generic"]["ms"]) for n, by in report.get("generic", {}).items()}
+def tiers(report: Report) -> dict[str, tuple[float, float, float]]:
+    """By model: the times of specialised and generic code, and generic over specialised."""
+    return {
+        name: (by[OURS]["ms"], by["generic"]["ms"], paired_ratio(by["generic"], by[OURS]))
+        for name, by in report.get("generic", {}).items()
+    }
 
 
 def detail_tables(report: Report) -> Iterator[str]:
     yield table(
         "Specialised and generic code, warm, in ms",
         ["Model", "Specialised", "Generic", "Generic / specialised"],
-        ([n, number(s), number(g), f"{g / s:.2f}"] for n, (s, g) in tier_times(report).items()),
+        ([n, number(s), number(g), f"{ratio:.2f}"] for n, (s, g, ratio) in tiers(report).items()),
     )
     yield table(
         "Starting, in ms",
@@ -68,9 +71,9 @@ def targets(report: Report) -> Iterator[tuple[str, float, float | None]]:
         if "early_waits" in report:
             late = by["adaptive"]["waits"] - report["early_waits"]["waits"]
             yield "Uniform lengths, waits once generic code exists", late, 0
-    if times := tier_times(report).values():
-        yield "Generic / specialised, at worst", max(g / s for s, g in times), 1.1
-        yield "Specialised / generic, at worst", max(s / g for s, g in times), 1
+    if ratios := [ratio for _, _, ratio in tiers(report).values()]:
+        yield "Generic / specialised, at worst", max(ratios), 1.1
+        yield "Specialised / generic, at worst", 1 / min(ratios), 1
     if "start" in report:
         cold, warm, peer = (sum(f[key] for f in report["start"].values()) for key in STARTS)
         yield "Starting / onnxruntime's", cold / peer, 5

@@ -25,7 +25,7 @@ from runtimes import OURS, RUNTIMES
 
 Figures = dict[str, Any]
 
-TURN_SECONDS = 0.1
+TURN_SECONDS = 0.04
 TOLERANCE = 1e-4  # of the largest value
 # Runtimes that do not follow TOSA round differently, and the differences grow layer by layer.
 INT8_STEPS = 12
@@ -89,42 +89,54 @@ def start(case: Case, name: str, threads: int, folder: Path, figures: Figures) -
     return Worker([name, threads, model, folder / f"{name}.npy", *inputs], folder / f"{name}.log")
 
 
-def alternate(workers: dict[str, Worker], rounds: int, results: dict[str, Figures]) -> None:
-    turns: dict[str, list[Figures]] = {name: [] for name in workers}
-    for _ in range(rounds):
-        for name in list(turns):
-            try:
-                turns[name].append(workers[name].turn())
-            except RuntimeError as error:
-                results[name]["failure"] = str(error)
-                del turns[name]
-    for name, own in turns.items():
-        results[name] |= {"ms": statistics.median(turn["ms"] for turn in own), "rounds": own}
-
-
-def contest(case: Case, rivals: Sequence[str], threads: int, rounds: int) -> dict[str, Figures]:
-    """The figures of tosa-jit and of each rival that has a file to run. One that cannot be timed
-    has a `failure`, or `disagrees`, in place of `ms`.
+def enter(
+    case: Case, rivals: Sequence[str], threads: int, stack: ExitStack
+) -> tuple[dict[str, Figures], list[tuple[Worker, Figures]]]:
+    """Starts tosa-jit and each rival that has a file to run. Gives their figures so far, and the
+    workers whose results agree.
     """
     names = [name for name in (OURS, *rivals) if RUNTIMES[name].format in case.files]
     results: dict[str, Figures] = {name: {} for name in names}
-    workers = {}
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        for name, figures in results.items():
+    workers = []
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    for name, figures in results.items():
+        try:
+            worker = start(case, name, threads, folder, figures)
+            stack.callback(worker.close)
+            figures |= worker.answer()
+        except RuntimeError as error:
+            figures["failure"] = str(error)
+            if name == OURS:
+                return {OURS: figures}, []
+            continue
+        if name not in (OURS, "memcpy"):
+            theirs, ours = (np.load(folder / f"{n}.npy") for n in (name, OURS))
+            figures |= compare(theirs, ours, RUNTIMES[name].format.endswith("mlir"))
+        if "disagrees" not in figures:
+            workers.append((worker, figures))
+    return results, workers
+
+
+def alternate(workers: list[tuple[Worker, Figures]], rounds: int) -> None:
+    for _ in range(rounds):
+        for worker, figures in workers:
             try:
-                worker = start(case, name, threads, folder, figures)
-                stack.callback(worker.close)
-                figures |= worker.answer()
+                if "failure" not in figures:
+                    figures.setdefault("rounds", []).append(worker.turn())
             except RuntimeError as error:
                 figures["failure"] = str(error)
-                if name == OURS:
-                    return {OURS: figures}
-                continue
-            if name not in (OURS, "memcpy"):
-                theirs, ours = (np.load(folder / f"{n}.npy") for n in (name, OURS))
-                figures |= compare(theirs, ours, RUNTIMES[name].format.endswith("mlir"))
-            if "disagrees" not in figures:
-                workers[name] = worker
-        alternate(workers, rounds, results)
-    return results
+    for _, figures in workers:
+        if "failure" not in figures:
+            figures["ms"] = statistics.median(turn["ms"] for turn in figures["rounds"])
+
+
+def contest(
+    case: Case, rivals: Sequence[str], thread_counts: Sequence[int], rounds: int
+) -> list[dict[str, Figures]]:
+    """For each thread count, the figures by runtime. All take turns in the same rounds. One that
+    cannot be timed has a `failure`, or `disagrees`, in place of `ms`.
+    """
+    with ExitStack() as stack:
+        fields = [enter(case, rivals, threads, stack) for threads in thread_counts]
+        alternate([worker for _, workers in fields for worker in workers], rounds)
+    return [results for results, _ in fields]

@@ -145,6 +145,7 @@ MODELS = {
     "sum_columns": Model("stream", lambda n: n.sum(n.input, 1), PLANE),
     "transpose": Model("stream", lambda n: n.transpose(n.input, 0, 2, 1), PLANE),
     "transpose_heads": Model("stream", lambda n: n.transpose(n.input, 1, 0, 2), (8192, 16, 64)),
+    "transpose_odd": Model("stream", lambda n: n.transpose(n.input, 0, 2, 1), (1, 3001, 2797)),
     "segmenter": Model("trace", segmenter, IMAGE, [1, 2], planar=True),
     "one_operator": Model("trace", lambda n: n.add(n.input, n.input), (4,), [0]),
 }

@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Sequence
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 Report = dict[str, Any]
@@ -16,6 +17,11 @@ def number(value: float) -> str:
     """Three significant digits or all the whole ones, and never an exponent."""
     digits = 2 - int(f"{value:.2e}".partition("e")[2])
     return f"{value:,.{max(digits, 0)}f}"
+
+
+def paired_ratio(a: Report, b: Report) -> float:
+    """a's time over b's. Taking it round by round cancels the machine's slow spells."""
+    return float(median(x["ms"] / y["ms"] for x, y in zip(a["rounds"], b["rounds"], strict=True)))
 
 
 def table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -6,6 +6,7 @@ The exit status is 1 if tosa-jit failed on a model or a peer's result disagreed 
 import argparse
 import json
 import sys
+from collections.abc import Iterator
 from fnmatch import fnmatch
 from importlib.metadata import version
 from pathlib import Path
@@ -30,7 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--threads", nargs="+", type=int, default=[1, 2])
-    parser.add_argument("--rounds", type=int, default=5, help="turns that each runtime gets")
+    parser.add_argument("--rounds", type=int, default=21, help="turns that each runtime gets")
     parser.add_argument("--exports", type=Path, help="the folder of examples/export_torch.py")
     parser.add_argument("--output", type=Path, default=WORK / "speed.json")
     arguments = parser.parse_args()
@@ -50,13 +51,15 @@ def choose(patterns: list[str], exports: Path | None) -> list[cases.Case]:
     return [*map(cases.generated, names), *(c for c in found if wanted(c.name, c.group))]
 
 
-def measure(case: cases.Case, peers: list[str], threads: int, rounds: int) -> Figures:
-    rivals = ["memcpy", "onnxruntime"] if case.group == "stream" else peers
-    results = contest(case, rivals, threads, rounds)
-    summary = ", ".join(f"{name} {speed_report.latency(r)}" for name, r in results.items())
-    print(f"{case.name} on {threads}: {summary}", file=sys.stderr)
+def measure(case: cases.Case, arguments: argparse.Namespace) -> Iterator[Figures]:
+    rivals, counts = arguments.peers, arguments.threads
+    if case.group == "stream":
+        rivals, counts = ["memcpy", "onnxruntime"], [1]
     sizes = {"flops": case.flops, "traffic": case.traffic}
-    return {"model": case.name, "group": case.group, "threads": threads, **sizes, "by": results}
+    for threads, by in zip(counts, contest(case, rivals, counts, arguments.rounds), strict=True):
+        summary = ", ".join(f"{name} {speed_report.latency(r)}" for name, r in by.items())
+        print(f"{case.name} on {threads}: {summary}", file=sys.stderr)
+        yield {"model": case.name, "group": case.group, "threads": threads, **sizes, "by": by}
 
 
 def main() -> int:
@@ -75,9 +78,7 @@ def main() -> int:
     }
     for case in chosen:
         report["peak_gflops"] = max(report["peak_gflops"], machine.peak_gflops())
-        for threads in arguments.threads:
-            if threads == 1 or case.group != "stream":  # as memcpy has one
-                rows.append(measure(case, arguments.peers, threads, arguments.rounds))
+        rows += measure(case, arguments)
         arguments.output.write_text(json.dumps(report, indent=1) + "\n")  # even if cut short
     print(speed_report.tables(report))
     print(f"wrote {arguments.output}", file=sys.stderr)

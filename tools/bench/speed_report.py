@@ -6,7 +6,7 @@ from typing import Any
 
 import reporting
 from models import HEADLINE
-from reporting import MIB, Report, number, table
+from reporting import MIB, Report, number, paired_ratio, table
 from runtimes import OURS, PEERS
 
 Row = dict[str, Any]  # one model at one thread count
@@ -48,20 +48,26 @@ def peak_mib(figures: Figures) -> float:
 
 
 def leads(
-    rows: list[Row], *rivals: str, cost: Callable[[Figures], float] = warm_ms
+    rows: list[Row], *rivals: str, cost: Callable[[Figures], float] | None = None
 ) -> dict[str, float]:
-    """By model, the best rival's cost over ours: above 1, tosa-jit wins."""
+    """By model, the best rival's time, or other cost, over ours: above 1, tosa-jit wins."""
     result = {}
     for row in rows:
-        costs = [cost(f) for name, f in row["by"].items() if name in rivals and "ms" in f]
-        if costs:
-            result[row["model"]] = min(costs) / cost(row["by"][OURS])
+        ours = row["by"][OURS]
+        timed = [f for name, f in row["by"].items() if name in rivals and "ms" in f]
+        if timed:
+            ratios = (cost(f) / cost(ours) if cost else paired_ratio(f, ours) for f in timed)
+            result[row["model"]] = min(ratios)
     return result
 
 
+def best_ms(row: Row) -> float:
+    return float(min(turn["ms"] for turn in row["by"][OURS]["rounds"]))
+
+
 def share_of_peak(report: Report, row: Row) -> float:
-    gflops = row["flops"] / row["by"][OURS]["ms"] / 1e6
-    return float(gflops / report["peak_gflops"] / row["threads"])
+    """In the best round, as the peak is the best of its trials."""
+    return float(row["flops"] / best_ms(row) / 1e6 / report["peak_gflops"] / row["threads"])
 
 
 def cells(row: Row, names: list[str], cost: Callable[[Figures], float]) -> Iterator[str]:
@@ -123,12 +129,12 @@ def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | Non
     shares = {row["model"]: share_of_peak(report, row) for row in large}
     yield "Large matmul, FMA peak", shares, None, 0.85
     yield "Bandwidth, memcpy", leads(select(report, 1, "stream"), "memcpy"), None, 0.8
-    scaling = {
-        row["model"]: single[row["model"]]["by"][OURS]["ms"] / row["by"][OURS]["ms"]
-        for row in select(report, 2, "network")
-        if row["model"].startswith("resnet") and row["model"] in single
-    }
-    yield "ResNets on 2 threads, on 1", scaling, None, 1.8
+    resnets = [row for row in select(report, 2, "network") if row["model"].startswith("resnet")]
+    pairs = [(single[row["model"]], row) for row in resnets if row["model"] in single]
+    usual = {a["model"]: paired_ratio(a["by"][OURS], b["by"][OURS]) for a, b in pairs}
+    yield "ResNets on 2 threads, on 1", usual, None, 1.8
+    best = {a["model"]: best_ms(a) / best_ms(b) for a, b in pairs}
+    yield "The same, in the best rounds", best, None, 1.8
     whole = select(report, 1, "network", "export", "int8")
     yield "Peak memory, onnxruntime", leads(whole, "onnxruntime", cost=peak_mib), None, 1.0
     yield "First result, iree", leads(whole, "iree", cost=first_ms), None, 10.0

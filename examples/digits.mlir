@@ -42,7 +42,9 @@ func.func @main(%image: tensor<?x8x8x1xf32>) -> (tensor<?x10xf32>, tensor<?xi32>
     : (tensor<?x2x2x32xf32>, tensor<10x2x2x32xf32>, tensor<10xf32>, tensor<1xf32>, tensor<1xf32>)
     -> tensor<?x1x1x10xf32>
 
-  %shape = tosa.const_shape {values = dense<[-1, 10]> : tensor<2xindex>} : () -> !tosa.shape<2>
+  %batch = tosa.dim %image {axis = 0 : i32} : (tensor<?x8x8x1xf32>) -> !tosa.shape<1>
+  %classes = tosa.const_shape {values = dense<10> : tensor<1xindex>} : () -> !tosa.shape<1>
+  %shape = tosa.concat_shape %batch, %classes : (!tosa.shape<1>, !tosa.shape<1>) -> !tosa.shape<2>
   %logits = tosa.reshape %conv3, %shape
     : (tensor<?x1x1x10xf32>, !tosa.shape<2>) -> tensor<?x10xf32>
   %max = tosa.reduce_max %logits {axis = 1 : i32} : (tensor<?x10xf32>) -> tensor<?x1xf32>

@@ -28,7 +28,9 @@ func.func @main(%image: tensor<?x8x8x1xf32>) -> (tensor<?x10xf32>, tensor<?xi32>
   %scaled = tosa.mul %image, %scale, %shift
     : (tensor<?x8x8x1xf32>, tensor<1x1x1x1xf32>, tensor<1xi8>) -> tensor<?x8x8x1xf32>
 {layers}
-  %shape = tosa.const_shape {{values = dense<[-1, 10]> : tensor<2xindex>}} : () -> !tosa.shape<2>
+  %batch = tosa.dim %image {{axis = 0 : i32}} : (tensor<?x8x8x1xf32>) -> !tosa.shape<1>
+  %classes = tosa.const_shape {{values = dense<10> : tensor<1xindex>}} : () -> !tosa.shape<1>
+  %shape = tosa.concat_shape %batch, %classes : (!tosa.shape<1>, !tosa.shape<1>) -> !tosa.shape<2>
   %logits = tosa.reshape %conv3, %shape
     : (tensor<?x1x1x10xf32>, !tosa.shape<2>) -> tensor<?x10xf32>
   %max = tosa.reduce_max %logits {{axis = 1 : i32}} : (tensor<?x10xf32>) -> tensor<?x1xf32>

@@ -2,11 +2,31 @@
 
 #include <stdio.h>
 
-// Names from a model reach terminals through messages, so no C0 or C1 control may survive.
-static void defuse(char *text) {
-  for (unsigned char *c = (unsigned char *)text; *c; c++) {
-    if (c[0] == 0xC2 && c[1] >= 0x80 && c[1] < 0xA0) c[0] = c[1] = '?';
-    if (*c < ' ' || *c == 0x7F) *c = '?';
+// Controls, surrogates, line separators, and what changes the direction of the text after it.
+static bool is_unsafe(unsigned code) {
+  return code < ' ' || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
+         (code >= 0x2066 && code <= 0x2069) || (code >= 0xD800 && code <= 0xDFFF);
+}
+
+// The length of the UTF-8 character at `c`, or 0 if it is malformed or unsafe.
+static int safe_length(const unsigned char *c) {
+  static const unsigned least_code[] = {0, 0, 0x80, 0x800, 0x10000};
+  if (*c < 0x80) return !is_unsafe(*c);
+  if (*c < 0xC0 || *c > 0xF4) return 0;
+  int length = *c < 0xE0 ? 2 : *c < 0xF0 ? 3 : 4;
+  unsigned code = *c & (0x7FU >> length);
+  for (int i = 1; i < length; i++) {
+    if ((c[i] & 0xC0) != 0x80) return 0;
+    code = code << 6 | (c[i] & 0x3FU);
+  }
+  return code < least_code[length] || code > 0x10FFFF || is_unsafe(code) ? 0 : length;
+}
+
+void defuse(char *text) {
+  while (*text) {
+    int length = safe_length((unsigned char *)text);
+    if (!length) *text = '?';
+    text += length ? length : 1;
   }
 }
 

@@ -15,7 +15,10 @@ typedef struct Location {
 
 #define NOWHERE ((Location){0})
 
-// Returns `status`. Control characters in the message become '?'. `error` may be NULL.
+// Names from a model reach terminals. This puts '?' for each byte that one might act on.
+void defuse(char *text);
+
+// Returns `status`. The message is defused. `error` may be NULL.
 tj_status report(tj_error *error, tj_status status, Location where, const char *format, ...)
     PRINTF_LIKE(4);
 tj_status report_list(tj_error *error, tj_status status, Location where, const char *format,

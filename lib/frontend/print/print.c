@@ -4,22 +4,11 @@
 #include <inttypes.h>
 #include <string.h>
 
-// The length of the UTF-8 character at `c`, or 0 if it is malformed or unsafe to show.
-static int printable_length(const unsigned char *c) {
-  if (*c < 0x80) return *c >= ' ' && *c != 0x7F && *c != '"' && *c != '\\';
-  if (*c < 0xC2 || *c > 0xF4) return 0;
-  int length = *c < 0xE0 ? 2 : *c < 0xF0 ? 3 : 4;
-  for (int i = 1; i < length; i++)
-    if ((c[i] & 0xC0) != 0x80) return 0;
-  return *c == 0xC2 && c[1] < 0xA0 ? 0 : length;
-}
-
 void print_name(Text *text, const char *name) {
-  while (*name) {
-    int length = printable_length((const unsigned char *)name);
-    text_add(text, "%.*s", MAX(length, 1), length ? name : "?");
-    name += MAX(length, 1);
-  }
+  size_t start = text->length;
+  text_add(text, "%s", name);
+  defuse(text->chars + start);
+  for (char *c = text->chars + start; (c = strpbrk(c, "\"\\"));) *c = '?';
 }
 
 static void print_extents(Text *text, const Extent *extents, int count, const int64_t *symbols) {

@@ -56,6 +56,13 @@ func.func @"a\22\1B[2J\\é"(%x: tensor<f32>) { return }
 ? signature
 > function @a??[2J?é
 
+// A direction override, an isolate, a bare C1 control, an overlong escape and a cut character.
+func.func @"a\E2\80\AEb\E2\81\A6c\9Bd\E0\80\9Be€𝑥\E2\82"() { return }
+? signature
+> function @a???b???c?d???e€𝑥??
+? graph @other
+> model error 0:0: there is no function @other; choose one of @a???b???c?d???e€𝑥??
+
 ()
 %list = arith.constant dense<[[1, -2], [255, 0x10]]> : tensor<2x2xi8>
 %bool = arith.constant dense<[true, false, 1]> : tensor<3xi1>

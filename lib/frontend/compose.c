@@ -30,7 +30,7 @@ typedef struct Mark {
   Block block;
   const Frame *frame;
   const Closed *closed;
-  int handle_count, node_count, operator_count;
+  int handle_count, node_count, integer_count, operator_count;
   Shaper shaper;
 } Mark;
 
@@ -69,8 +69,15 @@ Composer *composer_start(Arena *arena, const tj_graph_options *options) {
 
 void composer_mark(Composer *c) {
   c->builder.block = c->frame->block;
-  c->mark = (Mark){*c->builder.module, *c->frame->block,      c->frame,          c->closed,
-                   c->handles.count,   c->builder.node_count, c->operator_count, *c->shaper};
+  c->mark = (Mark){.module = *c->builder.module,
+                   .block = *c->frame->block,
+                   .frame = c->frame,
+                   .closed = c->closed,
+                   .handle_count = c->handles.count,
+                   .node_count = c->builder.node_count,
+                   .integer_count = c->builder.integer_count,
+                   .operator_count = c->operator_count,
+                   .shaper = *c->shaper};
 }
 
 // The shaper's graph keeps what the failed call added. That does no harm, as it only checks: the
@@ -83,6 +90,7 @@ void composer_undo(Composer *c) {
   c->closed = mark->closed;
   c->handles.count = mark->handle_count;
   c->builder.node_count = mark->node_count;
+  c->builder.integer_count = mark->integer_count;
   c->operator_count = mark->operator_count;
   shaper_undo(c->shaper, &mark->shaper);
 }

@@ -183,10 +183,11 @@ void require(Shaper *s, Relation relation, Extent a, Extent b, const char *forma
   va_start(arguments, format);
   vsnprintf(m.chars, sizeof m.chars, format, arguments);
   va_end(arguments);
-  Guard *guard = *kept = NEW(s->arena, Guard);
+  Guard *guard = NEW(s->arena, Guard);
   *guard = (Guard){relation, a, b, NULL, s->subject, arena_format(s->arena, "%s", m.chars)};
   if (verdict == REFUTED) refute(s, guard);
-  PUSH(s->arena, s->graph->guards, guard);
+  // Only now, since a composer goes on after a refusal and may meet the same condition again.
+  PUSH(s->arena, s->graph->guards, *kept = guard);
 }
 
 Extent simpler(Extent a, Extent b) {

@@ -111,6 +111,7 @@ static Definition *convert(Builder *b, const Statement *s, const Slot *slot, Typ
                         tj_type_name(to)));
   // The zero point of an unsigned tensor is written as a signless one, so this is no departure.
   bool strict = b->module->strict;
+  unsigned departures = b->module->departures;
   b->module->strict = false;
   Statement cast = helper_statement(b, s, OP_CAST, operand);
   PUSH(b->arena, cast.types, unranked(to));
@@ -118,6 +119,7 @@ static Definition *convert(Builder *b, const Statement *s, const Slot *slot, Typ
   operand = is_known_integer ? build_vector(b, s, slot->name, to, &value, 1)
                              : build_helper(b, &cast, slot->name);
   b->module->strict = strict;
+  b->module->departures = departures;
   return operand;
 }
 

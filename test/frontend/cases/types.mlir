@@ -69,6 +69,12 @@
 ? graph 2x4xui8 3xi32 3xi8
 > input error 3:6: tosa.rescale: multiplier holds 3, but must hold 4
 
+(%x: tensor<2xui8>, %m: tensor<1xi32>, %z: tensor<1xi8>)
+%r = tosa.rescale %x, %m, %z, %z, %z scale32(true) rounding_mode<SINGLE_ROUND> per_channel(false) input_unsigned(true) output_unsigned(false) : tensor<2xi8>
+? signature strict
+> EXT-DYNAMIC
+> !not strict
+
 (%x: tensor<2x!quant.uniform<u16:f32, 0.5:32768>>)
 %r = tosa.rescale %x {multiplier = [16384], shift = [14], input_zp = 32768, output_zp = 0, scale32 = false, double_round = false, per_channel = false} : tensor<2x!quant.uniform<i8<-127:127>:f32, 1.0>>
 ? graph

@@ -80,6 +80,15 @@ void fail(Arena *arena, tj_status status, Location where, const char *format, ..
   longjmp(*arena->escape, 1);
 }
 
+void fail_about(Arena *arena, Location where, const char *subject, const char *format, ...) {
+  char message[sizeof arena->error->message];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  fail(arena, TJ_BAD_MODEL, where, "%s: %s", subject, message);
+}
+
 void fail_unless_ok(Arena *arena, tj_status status) {
   if (status == TJ_OK) return;
   arena->failure = status;
@@ -116,10 +125,8 @@ void arena_free(Arena *arena) {
 
 void *arena_array(Arena *arena, size_t count, size_t size) {
   size_t bytes;
-  if (__builtin_mul_overflow(count, size, &bytes) || bytes > LARGEST_CHUNK / 4) {
-    bytes = size && count > SIZE_MAX / size ? SIZE_MAX : bytes;
-    return memset(arena_block(arena, bytes), 0, bytes);
-  }
+  if (__builtin_mul_overflow(count, size, &bytes)) bytes = SIZE_MAX;
+  if (bytes > LARGEST_CHUNK / 4) return memset(arena_block(arena, bytes), 0, bytes);
   size_t taken = (size_t)round_up((int64_t)MAX(bytes, 1) + RED_ZONE, alignof(int64_t));
   if (!arena->next || taken > (size_t)(arena->end - arena->next)) {
     size_t chunk = MAX(taken, MIN(arena->bytes + FIRST_CHUNK, LARGEST_CHUNK));

@@ -40,6 +40,9 @@ typedef struct Arena {
 tj_status arena_try(Arena *arena, tj_error *error, void (*body)(void *), void *context);
 _Noreturn void fail(Arena *arena, tj_status status, Location where, const char *format, ...)
     PRINTF_LIKE(4);
+// Refuses the model, as "subject: message".
+_Noreturn void fail_about(Arena *arena, Location where, const char *subject, const char *format,
+                          ...) PRINTF_LIKE(4);
 // Fails with `status`, unless it is TJ_OK, after a call that has filled in arena->error itself.
 void fail_unless_ok(Arena *arena, tj_status status);
 void arena_free(Arena *arena);

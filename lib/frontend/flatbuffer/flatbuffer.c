@@ -13,16 +13,15 @@ Flatbuffer flatbuffer_open(Arena *arena, const char *file, const void *bytes, si
 
 static void check_range(const Flatbuffer *f, uint64_t start, uint64_t length) {
   if (start > f->length || length > f->length - start)
-    fail(f->arena, TJ_BAD_MODEL, f->where,
-         "the flatbuffer is damaged or cut short: it has %zu bytes, but refers to %" PRIu64
-         " at offset %" PRIu64,
-         f->length, length, start);
+    refuse_file(f,
+                "the flatbuffer is damaged or cut short: it has %zu bytes, but refers to %" PRIu64
+                " at offset %" PRIu64,
+                f->length, length, start);
 }
 
 const char *flatbuffer_bytes(Flatbuffer *f, uint64_t start, uint64_t length) {
   check_range(f, start, length);
-  if (length > f->budget)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "the flatbuffer refers to its own parts too often");
+  if (length > f->budget) refuse_file(f, "the flatbuffer refers to its own parts too often");
   f->budget -= length;
   return f->bytes + start;
 }

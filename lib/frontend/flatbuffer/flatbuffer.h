@@ -23,6 +23,8 @@ typedef struct Vector {
   int count;
 } Vector;
 
+#define refuse_file(f, ...) fail((f)->arena, TJ_BAD_MODEL, (f)->where, __VA_ARGS__)
+
 Flatbuffer flatbuffer_open(Arena *arena, const char *file, const void *bytes, size_t length);
 Table flatbuffer_root(Flatbuffer *f);
 const char *flatbuffer_bytes(Flatbuffer *f, uint64_t start, uint64_t length);

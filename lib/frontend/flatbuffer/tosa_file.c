@@ -35,11 +35,6 @@ typedef struct FileReader {
   int depth, operator_count;
 } FileReader;
 
-static _Noreturn void refuse_name(FileReader *r, const char *before, const char *name,
-                                  const char *after) {
-  fail(r->arena, TJ_BAD_MODEL, r->f->where, "%s%s%s", before, name, after);
-}
-
 // ---- Tensors
 
 static void declare(FileReader *r, Frame *frame, Declaration declared) {
@@ -57,7 +52,7 @@ static Tensor *find_tensor(FileReader *r, const Frame *frame, const char *name, 
     if (t && (!with_value || t->value || t->producer || t->declared.variable)) return t;
     if (!nearest) nearest = t;
   }
-  if (!nearest) refuse_name(r, "the tensor ", name, " is not declared");
+  if (!nearest) refuse_file(r->f, "the tensor %s is not declared", name);
   return nearest;
 }
 
@@ -104,7 +99,7 @@ static Block *read_block(FileReader *r, Frame *outer, const char *name);
 // Some writers give a constant its data and no operator.
 static void build_bare_constant(FileReader *r, Tensor *t) {
   if (!t->declared.data_length)
-    refuse_name(r, "nothing produces the tensor ", t->declared.name, "");
+    refuse_file(r->f, "nothing produces the tensor %s", t->declared.name);
   OpKind kind = t->declared.type.element == TJ_SHAPE ? OP_CONST_SHAPE : OP_CONST;
   Statement s = {.kind = kind, .name = t->declared.name, .where = r->f->where};
   PUSH(r->arena, s.attributes, read_declared_values(r->f, &t->declared, "values"));
@@ -118,7 +113,7 @@ static Definition *value_of(FileReader *r, const Frame *frame, const char *name)
   r->b->block = t->frame->block;
   if (!t->value && !t->producer) build_bare_constant(r, t);
   if (!t->value) build_from(r, t->frame, t->producer);
-  if (!t->value) refuse_name(r, "the tensor ", name, " depends on itself");
+  if (!t->value) refuse_file(r->f, "the tensor %s depends on itself", name);
   r->b->block = current;
   return t->value;
 }
@@ -154,8 +149,7 @@ static void build_operator(FileReader *r, Frame *frame, const Operator *op) {
 // of operators may be long. A cycle leaves a tensor without a value, which value_of refuses.
 static void build_from(FileReader *r, Frame *frame, Operator *first) {
   if (first->state != WAITING) return;
-  if (++r->depth > MAX_NESTING)
-    fail(r->arena, TJ_BAD_MODEL, r->f->where, "blocks nest more than %d deep", MAX_NESTING);
+  if (++r->depth > MAX_NESTING) refuse_file(r->f, "blocks nest more than %d deep", MAX_NESTING);
   LIST(Operator *) stack = {0};
   PUSH(r->arena, stack, first);
   while (stack.count) {
@@ -197,15 +191,14 @@ static void note_producer(FileReader *r, Frame *frame, Operator *op) {
     const char *name = item_string(r->f, op->outputs, i);
     declare(r, frame, find_tensor(r, frame, name, false)->declared);
     Tensor *t = find_tensor(r, frame, name, false);
-    if (t->producer || t->value) refuse_name(r, "the tensor ", name, " is produced twice");
+    if (t->producer || t->value) refuse_file(r->f, "the tensor %s is produced twice", name);
     if (!t->declared.variable) t->producer = op;
   }
 }
 
 static Operator *list_operators(FileReader *r, Frame *frame, Vector tables) {
   if (tables.count > MAX_OPERATORS - r->operator_count)
-    fail(r->arena, TJ_BAD_MODEL, r->f->where, "the graph is past the limit of %d operators",
-         MAX_OPERATORS);
+    refuse_file(r->f, "the graph is past the limit of %d operators", MAX_OPERATORS);
   r->operator_count += tables.count;
   Operator *ops = NEW_ARRAY(r->arena, Operator, tables.count);
   for (int i = 0; i < tables.count; i++) {
@@ -219,7 +212,7 @@ static Operator *list_operators(FileReader *r, Frame *frame, Vector tables) {
 
 static Block *read_block(FileReader *r, Frame *outer, const char *name) {
   const Table *table = map_get(&r->blocks, name, strlen(name));
-  if (!table) refuse_name(r, "there is no block or region ", name, "");
+  if (!table) refuse_file(r->f, "there is no block or region %s", name);
   Frame frame = {{.arena = r->arena}, NEW(r->arena, Block), outer};
   Block *current = r->b->block;
   r->b->block = frame.block;
@@ -266,7 +259,7 @@ Module *read_tosa_file(Arena *arena, const void *bytes, size_t length,
   Table root = flatbuffer_root(&f);
   check_schema_version(&f, field_table(&f, root, GRAPH_VERSION));
   const char *name = index_blocks(&r, field_vector(&f, root, GRAPH_REGIONS, 4));
-  if (!name) fail(arena, TJ_BAD_MODEL, f.where, "the model holds no block");
+  if (!name) refuse_file(&f, "the model holds no block");
   if (map_get(&r.blocks, "main", 4)) name = "main";
   if (options->function) name = arena_format(arena, "%s", options->function);
 

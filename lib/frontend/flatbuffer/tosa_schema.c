@@ -11,10 +11,11 @@ void check_schema_version(Flatbuffer *f, Table version) {
   bool is_draft = field_scalar(f, version, VERSION_DRAFT, 1, true);
   // Drafts of 1.0.0 number their operators and types differently from the release.
   if (major == 1 && (minor == 1 || (minor == 0 && (patch > 0 || !is_draft)))) return;
-  fail(f->arena, TJ_BAD_MODEL, f->where,
-       "this .tosa file has version %d.%d.%d%s, but only 1.0 and 1.1 can be read; export it again "
-       "with a converter for TOSA 1.0",
-       major, minor, patch, is_draft ? " (draft)" : "");
+  refuse_file(
+      f,
+      "this .tosa file has version %d.%d.%d%s, but only 1.0 and 1.1 can be read; export it again "
+      "with a converter for TOSA 1.0",
+      major, minor, patch, is_draft ? " (draft)" : "");
 }
 
 // ---- Tensors
@@ -26,27 +27,23 @@ static tj_type element_type(Flatbuffer *f, uint64_t code, const char *owner) {
   uint64_t index = code - 1, later_index = index - COUNT_OF(types);
   if (index < COUNT_OF(types) && types[index] != NO_TYPE) return types[index];
   if (later_index >= COUNT_OF(later))
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: type number %" PRIu64 " is not an element type",
-         owner, code);
+    refuse_file(f, "%s: type number %" PRIu64 " is not an element type", owner, code);
   if (!later[later_index]) return TJ_I64;
-  fail(f->arena, TJ_BAD_MODEL, f->where, "%s: the block-scaled type %s is not supported", owner,
-       later[later_index]);
+  refuse_file(f, "%s: the block-scaled type %s is not supported", owner, later[later_index]);
 }
 
 static Type tensor_type(Flatbuffer *f, Table tensor, const char *name) {
   tj_type element = element_type(f, field_scalar(f, tensor, TENSOR_TYPE, 4, 0), name);
   if (field_scalar(f, tensor, TENSOR_SCALE_TYPE, 4, 0))
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: block-scaled tensors are not supported", name);
+    refuse_file(f, "%s: block-scaled tensors are not supported", name);
   if (field_scalar(f, tensor, TENSOR_IS_UNRANKED, 1, false)) return unranked(element);
   Vector extents = field_vector(f, tensor, TENSOR_SHAPE, sizeof(int32_t));
   if (extents.count > TJ_MAX_RANK)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: a rank of %d is past the limit of %d", name,
-         extents.count, TJ_MAX_RANK);
+    refuse_file(f, "%s: a rank of %d is past the limit of %d", name, extents.count, TJ_MAX_RANK);
   int64_t *shape = NEW_ARRAY(f->arena, int64_t, extents.count);
   for (int i = 0; i < extents.count; i++) {
     shape[i] = item_int32(f, extents, i);
-    if (shape[i] < TJ_DYNAMIC)
-      fail(f->arena, TJ_BAD_MODEL, f->where, "%s: %d is no extent", name, (int)shape[i]);
+    if (shape[i] < TJ_DYNAMIC) refuse_file(f, "%s: %d is no extent", name, (int)shape[i]);
   }
   return (Type){element, extents.count, shape};
 }
@@ -73,7 +70,7 @@ Declaration read_shape_declaration(Flatbuffer *f, Table shape) {
   int64_t length = (int64_t)field_scalar(f, shape, SHAPE_RANK, 4, 0);
   Vector data = field_vector(f, shape, SHAPE_DATA, 1);
   if (length > MAX_SHAPE_LENGTH)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: a shape holds at most %d", name, MAX_SHAPE_LENGTH);
+    refuse_file(f, "%s: a shape holds at most %d", name, MAX_SHAPE_LENGTH);
   return (Declaration){name, NULL, vector_type(f->arena, TJ_SHAPE, length), data.start,
                        (uint64_t)data.count};
 }
@@ -84,13 +81,12 @@ Attribute read_declared_values(Flatbuffer *f, const Declaration *d, const char *
   if (a.type.element == TJ_SHAPE) a.type.element = TJ_I64;
   int64_t count = type_element_count(a.type);
   int bits = a.type.element == TJ_BOOL ? 8 : type_info[a.type.element].bits;
-  if (count == TJ_DYNAMIC)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: a constant must have a static shape", d->name);
+  if (count == TJ_DYNAMIC) refuse_file(f, "%s: a constant must have a static shape", d->name);
   if (count && !d->data_length) return a;
   const char *data = flatbuffer_bytes(f, d->data, d->data_length);
   if (count > (int64_t)d->data_length * 8 / bits)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: %" PRIu64 " bytes are too few for %s", d->name,
-         d->data_length, type_text(f->arena, d->type));
+    refuse_file(f, "%s: %" PRIu64 " bytes are too few for %s", d->name, d->data_length,
+                type_text(f->arena, d->type));
   size_t length = (size_t)ceil_div(count * bits, 8);
   void *copy = memcpy(arena_block(f->arena, length), data, length);
   a.constant = constant_unpack(f->arena, a.type.element, count, copy, bits);
@@ -136,7 +132,7 @@ static const char *operator_name(uint64_t code) {
 Statement start_operator(Flatbuffer *f, Builder *b, Table op, int index) {
   uint64_t code = field_scalar(f, op, OPERATOR_CODE, 4, 0);
   const char *name = operator_name(code);
-  if (!name) fail(f->arena, TJ_BAD_MODEL, f->where, "unknown operator number %" PRIu64, code);
+  if (!name) refuse_file(f, "unknown operator number %" PRIu64, code);
   Statement s = statement_start(b, arena_format(f->arena, "tosa.%s", name), f->where);
   s.name = arena_format(f->arena, "%s (operator %d)", s.name, index);
   return s;

@@ -276,9 +276,7 @@ static bool head_is(Head head, const char *bare_name) {
 }
 
 static const char *symbol_of(Reader *r, Statement *op, const char *attribute) {
-  const Attribute *symbol = attribute_find(op->attributes, attribute);
-  if (!symbol) refuse(&r->builder, op, "the attribute %s is missing", attribute);
-  return attribute_word(&r->builder, op, symbol);
+  return attribute_word(&r->builder, op, attribute_require(&r->builder, op, attribute));
 }
 
 static Node *read_call(Reader *r, Scanner *s, Head head) {

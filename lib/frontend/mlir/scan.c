@@ -45,15 +45,6 @@ Location here(Scanner *s) {
                     (int)MIN((size_t)(s->at - s->line_start) + s->left_out + 1, INT_MAX)};
 }
 
-void scan_fail(Scanner *s, const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  tj_status status = report_list(s->arena->error, TJ_BAD_MODEL, here(s), format, arguments);
-  va_end(arguments);
-  fail_unless_ok(s->arena, status);
-  __builtin_unreachable();
-}
-
 void expected(Scanner *s, const char *what) {
   if (at_end(s)) scan_fail(s, "expected %s, but the file ends", what);
   Scanner ahead = *s;

@@ -40,7 +40,7 @@ static inline int hex_digit(char c) {
 char peek(Scanner *s);
 bool at_end(Scanner *s);
 Location here(Scanner *s);
-_Noreturn void scan_fail(Scanner *s, const char *format, ...) PRINTF_LIKE(2);
+#define scan_fail(s, ...) fail((s)->arena, TJ_BAD_MODEL, here(s), __VA_ARGS__)
 // Fails, saying what was expected and what is there.
 _Noreturn void expected(Scanner *s, const char *what);
 

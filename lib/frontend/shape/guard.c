@@ -67,15 +67,6 @@ static tj_status explain(const Guard *guard, const int64_t *symbols, tj_status s
   return report(error, status, guard->subject.where, "%s", m.chars);
 }
 
-void reject(Shaper *s, const char *format, ...) {
-  Message m;
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(m.chars, sizeof m.chars, format, arguments);
-  va_end(arguments);
-  fail(s->arena, TJ_BAD_MODEL, s->subject.where, "%s: %s", s->subject.name, m.chars);
-}
-
 void tolerate(Shaper *s, Departure departure, const char *what) {
   if (s->module->strict) reject(s, "%s, which strict TOSA does not allow", what);
   s->graph->departures |= departure;
@@ -165,9 +156,8 @@ static Verdict decide(Shaper *s, Relation relation, Extent a, Extent b) {
   }
 }
 
-static _Noreturn void refute(Shaper *s, const Guard *guard) {
+static void refute(Shaper *s, const Guard *guard) {
   fail_unless_ok(s->arena, explain(guard, NULL, TJ_BAD_MODEL, s->arena->error));
-  __builtin_unreachable();
 }
 
 void require(Shaper *s, Relation relation, Extent a, Extent b, const char *format, ...) {

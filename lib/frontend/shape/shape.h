@@ -56,7 +56,7 @@ void require(Shaper *s, Relation relation, Extent a, Extent b, const char *forma
 void require_size(Shaper *s, const Value *value);
 // Of two extents that are required to be equal, the one to carry on with.
 Extent simpler(Extent a, Extent b);
-_Noreturn void reject(Shaper *s, const char *format, ...) PRINTF_LIKE(2);
+#define reject(s, ...) fail_about((s)->arena, (s)->subject.where, (s)->subject.name, __VA_ARGS__)
 // Notes the departure, or rejects it if the module is strict.
 void tolerate(Shaper *s, Departure departure, const char *what);
 

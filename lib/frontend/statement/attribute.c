@@ -17,6 +17,12 @@ Attribute *attribute_find(AttributeList list, const char *name) {
   return NULL;
 }
 
+Attribute *attribute_require(Builder *b, const Statement *s, const char *name) {
+  Attribute *a = attribute_find(s->attributes, name);
+  if (!a) refuse(b, s, "the attribute %s is missing", name);
+  return a;
+}
+
 Attribute *attribute_take(Statement *s, const char *name) {
   Attribute *a = attribute_find(s->attributes, name);
   if (a) a->taken = true;
@@ -191,8 +197,8 @@ void build_attributes(Builder *b, Statement *s, Node *node) {
   node->attributes.acc_type = NO_TYPE;
   for (int i = 0; i < node->form->attributes.count; i++) {
     const Slot *slot = &node->form->attributes.items[i];
+    if (!slot->optional) attribute_require(b, s, slot->name);
     const Attribute *attribute = attribute_take(s, slot->name);
-    if (!attribute && !slot->optional) refuse(b, s, "the attribute %s is missing", slot->name);
     for (const struct Field *f = fields; attribute && f < fields + COUNT_OF(fields); f++)
       if (!strcmp(f->name, slot->name))
         f->read(&(Reading){b, s, node, slot, attribute, (char *)node + f->offset});

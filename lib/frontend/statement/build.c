@@ -2,17 +2,7 @@
 #include "frontend/statement/build.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
-
-void refuse(Builder *b, const Statement *s, const char *format, ...) {
-  char message[sizeof b->arena->error->message];
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
-  va_end(arguments);
-  fail(b->arena, TJ_BAD_MODEL, s->where, "%s: %s", s->name, message);
-}
 
 void depart(Builder *b, const Statement *s, Departure departure, const char *what) {
   if (b->module->strict) refuse(b, s, "%s, which strict TOSA does not allow", what);
@@ -63,8 +53,7 @@ static Type constant_type(Builder *b, const Statement *s, const Attribute *value
 }
 
 static Constant *take_values(Builder *b, Statement *s) {
-  Attribute *values = attribute_find(s->attributes, "values");
-  if (!values) refuse(b, s, "the attribute values is missing");
+  Attribute *values = attribute_require(b, s, "values");
   Type type = constant_type(b, s, values, s->types.count ? s->types.items : NULL);
   if (!s->types.count) PUSH(b->arena, s->types, type);
   s->types.items[0] = type;
@@ -93,12 +82,12 @@ const int *find_variable(const Builder *b, const char *name) {
   return place && *place < all.count && !strcmp(all.items[*place]->name, name) ? place : NULL;
 }
 
-static void declare_variable(Builder *b, Statement *s, const char *name) {
+static void declare_variable(Builder *b, Statement *s) {
+  const char *name = attribute_word(b, s, attribute_require(b, s, "name"));
   if (find_variable(b, name)) refuse(b, s, "@%s is declared twice", name);
   Definition *variable = define(b, name, variable_type(b, s));
-  for (int i = 0; i < s->attributes.count; i++) {
-    const Attribute *initial = &s->attributes.items[i];
-    if (strcmp(initial->name, "initial_value") != 0) continue;
+  const Attribute *initial = attribute_find(s->attributes, "initial_value");
+  if (initial) {
     constant_type(b, s, initial, &variable->type);
     variable->constant = initial->constant;
   }
@@ -168,9 +157,7 @@ static Node *build_node(Builder *b, Statement *s) {
   if (s->types.count) check_count(b, s, &node->form->results, s->types.count, "result");
   check_regions(b, s);
   if (s->kind == OP_VARIABLE) {
-    Attribute *name = attribute_take(s, "name");
-    if (!name) refuse(b, s, "the attribute name is missing");
-    declare_variable(b, s, attribute_word(b, s, name));
+    declare_variable(b, s);
     return node;
   }
   Constant *constant = s->kind == OP_CONST || s->kind == OP_CONST_SHAPE ? take_values(b, s) : NULL;

@@ -93,12 +93,14 @@ Attribute *attribute_find(AttributeList list, const char *name);
 
 // ---- Among the builder's files
 
-_Noreturn void refuse(Builder *b, const Statement *s, const char *format, ...) PRINTF_LIKE(3);
+#define refuse(b, s, ...) fail_about((b)->arena, (s)->where, (s)->name, __VA_ARGS__)
 // Notes the departure, or refuses it if the module is strict.
 void depart(Builder *b, const Statement *s, Departure departure, const char *what);
 
 typedef LIST(int64_t) Integers;
 
+// As attribute_find, but refuses a statement that has none.
+Attribute *attribute_require(Builder *b, const Statement *s, const char *name);
 // As attribute_find, and no later search finds it again.
 Attribute *attribute_take(Statement *s, const char *name);
 // These refuse an attribute that is of another kind.

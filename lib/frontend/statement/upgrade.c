@@ -30,9 +30,8 @@ static void supply(Builder *b, Statement *s, Attribute attribute) {
 }
 
 static Attribute *take_required(Builder *b, Statement *s, const char *name) {
-  Attribute *a = attribute_take(s, name);
-  if (!a) refuse(b, s, "%s is missing", name);
-  return a;
+  attribute_require(b, s, name);
+  return attribute_take(s, name);
 }
 
 static Integers take_integers(Builder *b, Statement *s, const char *name, int count) {

@@ -159,22 +159,15 @@ static Attribute tensor_attribute(Composer *c, const char *name, const tj_tensor
   return (Attribute){name, ATTRIBUTE_TENSOR, .type = type, .constant = constant};
 }
 
-static Attribute integers_attribute(Composer *c, const char *name, const tj_attribute *given) {
-  Attribute a = {name, ATTRIBUTE_LIST, .list = {0}};
-  check_array(c, given->integers, given->count, "integers");
-  for (int i = 0; i < given->count; i++)
-    PUSH(c->arena, a.list, integer_attribute(name, given->integers[i]));
-  return a;
-}
-
 static Attribute attribute_of(Composer *c, const tj_attribute *given) {
   if (!given->name) MISUSE(c, "an attribute has no name");
   const char *name = own(c, given->name);
   switch (given->kind) {
   case TJ_INTEGER: return integer_attribute(name, given->integer);
-  case TJ_INTEGERS: return integers_attribute(c, name, given);
-  case TJ_REAL:
-    return (Attribute){name, ATTRIBUTE_REAL, .type.element = TJ_F64, .number.real = given->real};
+  case TJ_INTEGERS:
+    check_array(c, given->integers, given->count, "integers");
+    return list_attribute(&c->builder, name, given->integers, given->count);
+  case TJ_REAL: return element_attribute(name, TJ_F64, &given->real);
   case TJ_ELEMENT_TYPE: return type_attribute(name, type_of(c, given->type, 0, NULL));
   case TJ_WORD:
     if (given->word) return word_attribute(name, own(c, given->word));

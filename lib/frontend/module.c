@@ -48,6 +48,18 @@ const char *type_text(Arena *arena, Type type) {
   return arena_format(arena, "%s", name_of(type).chars);
 }
 
+Scalar scalar_load(tj_type type, const void *element) {
+  if (is_float(type)) return (Scalar){.real = read_float(type, element)};
+  return (Scalar){.integer = read_integer(type, element)};
+}
+
+void scalar_store(tj_type type, void *element, Scalar scalar) {
+  if (is_float(type))
+    write_float(type, element, scalar.real);
+  else
+    write_integer(type, element, scalar.integer);
+}
+
 int64_t constant_integer(const Constant *constant, tj_type type, int64_t index) {
   const char *data = constant->data;
   return read_integer(type, data + (constant->splat ? 0 : index * type_info[type].size));

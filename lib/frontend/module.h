@@ -96,6 +96,9 @@ struct Module {
   unsigned needs, departures;
 };
 
+// One element in memory, as the member that suits `type`.
+Scalar scalar_load(tj_type type, const void *element);
+void scalar_store(tj_type type, void *element, Scalar scalar);
 // Element `index` of an integer constant that has its data.
 int64_t constant_integer(const Constant *constant, tj_type type, int64_t index);
 

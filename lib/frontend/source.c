@@ -87,7 +87,7 @@ static int by_place(const void *at, const void *gap) {
 }
 
 const Gap *source_gap(const Source *source, const char *at) {
-  if (!source || !source->gaps.count) return NULL;
+  if (!source->gaps.count) return NULL;
   return bsearch(&(size_t){(size_t)(at - source->bytes)}, source->gaps.items,
                  (size_t)source->gaps.count, sizeof(Gap), by_place);
 }

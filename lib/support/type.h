@@ -16,6 +16,14 @@ extern const TypeInfo type_info[TJ_TYPE_COUNT];
 
 static inline bool is_float(tj_type type) { return type_info[type].fraction_bits > 0; }
 
+// The same bits read with that signedness, or `type` itself if we have no such type.
+static inline tj_type signed_twin(tj_type type) {
+  return type == TJ_U8 ? TJ_I8 : type == TJ_U16 ? TJ_I16 : type == TJ_U32 ? TJ_I32 : type;
+}
+static inline tj_type unsigned_twin(tj_type type) {
+  return type == TJ_I8 ? TJ_U8 : type == TJ_I16 ? TJ_U16 : type == TJ_I32 ? TJ_U32 : type;
+}
+
 // The range of an integer type.
 int64_t type_min(tj_type type);
 int64_t type_max(tj_type type);

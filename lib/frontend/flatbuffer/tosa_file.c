@@ -10,7 +10,7 @@ typedef struct Operator {
   Table table;
   Vector inputs, outputs;
   int index, inputs_ready;
-  enum { WAITING, STARTED, BUILT } state;
+  bool is_started;
 } Operator;
 
 typedef struct Tensor {
@@ -66,7 +66,7 @@ static Statement variable_statement(FileReader *r, OpKind kind, const Declaratio
 }
 
 static void declare_variable(FileReader *r, const Declaration *d) {
-  if (map_get(&r->b->variables, d->variable, strlen(d->variable))) return;
+  if (find_variable(r->b, d->variable)) return;
   Statement s = variable_statement(r, OP_VARIABLE, d);
   PUSH(r->arena, s.attributes, type_attribute("type", d->type));
   if (d->data_length) PUSH(r->arena, s.attributes, read_declared_values(r->f, d, "initial_value"));
@@ -148,21 +148,20 @@ static void build_operator(FileReader *r, Frame *frame, const Operator *op) {
 // Builds `first` after all that it needs from its own block, on a stack of its own, since a chain
 // of operators may be long. A cycle leaves a tensor without a value, which value_of refuses.
 static void build_from(FileReader *r, Frame *frame, Operator *first) {
-  if (first->state != WAITING) return;
+  if (first->is_started) return;
   if (++r->depth > MAX_NESTING) refuse_file(r->f, "blocks nest more than %d deep", MAX_NESTING);
   LIST(Operator *) stack = {0};
   PUSH(r->arena, stack, first);
   while (stack.count) {
     Operator *op = stack.items[stack.count - 1];
-    op->state = STARTED;
+    op->is_started = true;
     if (op->inputs_ready < op->inputs.count) {
       Tensor *t = find_tensor(r, frame, item_string(r->f, op->inputs, op->inputs_ready++), true);
-      if (t->frame == frame && t->producer && t->producer->state == WAITING)
+      if (t->frame == frame && t->producer && !t->producer->is_started)
         PUSH(r->arena, stack, t->producer);
       continue;
     }
     build_operator(r, frame, op);
-    op->state = BUILT;
     stack.count--;
   }
   r->depth--;

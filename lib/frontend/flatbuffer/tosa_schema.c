@@ -167,9 +167,7 @@ static Attribute read_bound(const Field *x) {
   tj_type type = x->s->operands.count ? x->s->operands.items[0]->type.element : TJ_I8;
   Vector bytes = field_vector(x->f, x->table, x->number, 1);
   if (bytes.count < type_info[type].size) refuse(x->b, x->s, "%s is missing", x->name);
-  const char *element = flatbuffer_bytes(x->f, bytes.start, tj_type_size(type));
-  if (!is_float(type)) return integer_attribute(x->name, read_integer(type, element));
-  return (Attribute){x->name, ATTRIBUTE_REAL, .number.real = read_float(type, element)};
+  return element_attribute(x->name, type, flatbuffer_bytes(x->f, bytes.start, tj_type_size(type)));
 }
 
 static Attribute read_enumerator(const Field *x, const char *const words[4]) {

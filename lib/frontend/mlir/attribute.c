@@ -61,12 +61,7 @@ void skip_location(Scanner *s) {
 static Attribute read_scalar(Scanner *s, tj_type type) {
   int64_t element = 0;
   read_element(s, type, &element);
-  Attribute a = {.kind = is_float(type) ? ATTRIBUTE_REAL : ATTRIBUTE_INTEGER, .type.element = type};
-  if (is_float(type))
-    a.number.real = read_float(type, &element);
-  else
-    a.number.integer = read_integer(type, &element);
-  return a;
+  return element_attribute(NULL, type, &element);
 }
 
 // The type comes after the number, and says how to read it.

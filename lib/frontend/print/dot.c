@@ -22,7 +22,7 @@ static void draw_value(const Drawing *d, const Value *value, const Op *op) {
   text_add(d->text, "\\n");
   print_shape(d->text, value, d->symbols);
   text_add(d->text, "\"%s];\n", op ? "" : ", shape=ellipse");
-  int group = d->groups && op ? d->groups[value->id] : -1;
+  int group = op ? d->groups[value->id] : -1;
   if (group >= 0)
     text_add(d->text, "  subgraph cluster_%d { label=\"kernel %d\"; v%d; }\n", group, group,
              value->id);

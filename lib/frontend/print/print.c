@@ -11,6 +11,13 @@ void print_name(Text *text, const char *name) {
   for (char *c = text->chars + start; (c = strpbrk(c, "\"\\"));) *c = '?';
 }
 
+void print_real(Text *text, double value, int precision, bool with_exponent) {
+  size_t start = text->length;
+  text_add(text, with_exponent ? "%.*e" : "%.*g", precision, value);
+  char *comma = strchr(text->chars + start, ',');
+  if (comma) *comma = '.';
+}
+
 static void print_extents(Text *text, const Extent *extents, int count, const int64_t *symbols) {
   text_add(text, "[");
   for (int i = 0; i < count; i++) {
@@ -113,26 +120,17 @@ static void print_values(Printer *p, Value *const *values, int count, bool with_
 }
 
 static void print_scalar(Text *text, tj_type type, Scalar scalar) {
-  if (!is_float(type)) {
+  if (is_float(type))
+    print_real(text, scalar.real, 9, false);
+  else
     text_add(text, "%" PRId64, scalar.integer);
-    return;
-  }
-  size_t start = text->length;
-  text_add(text, "%.9g", scalar.real);
-  char *comma = strchr(text->chars + start, ','); // the host's locale may have put one
-  if (comma) *comma = '.';
 }
 
 static void print_constant(Printer *p, const Value *value) {
   const Constant *constant = value->constant;
   text_add(p->text, " %s", !constant->data ? "elided" : constant->splat ? "" : "[...]");
-  if (!constant->data || !constant->splat) return;
-  Scalar scalar;
-  if (is_float(value->type))
-    scalar.real = read_float(value->type, constant->data);
-  else
-    scalar.integer = read_integer(value->type, constant->data);
-  print_scalar(p->text, value->type, scalar);
+  if (constant->data && constant->splat)
+    print_scalar(p->text, value->type, scalar_load(value->type, constant->data));
 }
 
 static void start_attribute(Printer *p, const char *name, bool has_value) {

@@ -6,6 +6,8 @@
 
 // A name from a model, with '?' for whatever a terminal or a quoted string might act on.
 void print_name(Text *text, const char *name);
+// As printf's %e or %g, with a point whatever the host's locale.
+void print_real(Text *text, double value, int precision, bool with_exponent);
 // As s0x3xf32, with parentheses round an extent that is more than a number or a symbol.
 void print_shape(Text *text, const Value *value, const int64_t *symbols);
 // The kernel, stride, dilation or pad that the operator table calls `name`.

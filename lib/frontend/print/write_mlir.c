@@ -92,17 +92,13 @@ static void write_uses(Writer *w, const char *before, Uses uses, unsigned parts,
 // ---- Constants
 
 static void write_element(Text *text, tj_type type, const void *element) {
-  if (!is_float(type)) {
-    int64_t value = read_integer(type, element);
-    if (type == TJ_BOOL)
-      text_add(text, "%s", value ? "true" : "false");
-    else
-      text_add(text, "%" PRId64, value);
-  } else if (isfinite(read_float(type, element))) {
-    size_t start = text->length;
-    text_add(text, "%.*e", type == TJ_F64 ? 16 : 8, read_float(type, element));
-    char *comma = strchr(text->chars + start, ','); // the host's locale may have put one
-    if (comma) *comma = '.';
+  Scalar scalar = scalar_load(type, element);
+  if (type == TJ_BOOL) {
+    text_add(text, "%s", scalar.integer ? "true" : "false");
+  } else if (!is_float(type)) {
+    text_add(text, "%" PRId64, scalar.integer);
+  } else if (isfinite(scalar.real)) {
+    print_real(text, scalar.real, type == TJ_F64 ? 16 : 8, true);
   } else {
     uint64_t bits = 0;
     memcpy(&bits, element, tj_type_size(type));
@@ -177,10 +173,7 @@ static void write_window(Writer *w, const Attributes *a, const Slot *slot) {
 
 static void write_bound(Writer *w, tj_type type, Scalar bound) {
   int64_t element = 0;
-  if (is_float(type))
-    write_float(type, &element, bound.real);
-  else
-    write_integer(type, &element, bound.integer);
+  scalar_store(type, &element, bound);
   write_element(w->text, type, &element);
   text_add(w->text, " : %s", tj_type_name(type));
 }

@@ -206,7 +206,7 @@ void require_size(Shaper *s, const Value *value) {
   for (int i = 0; value->type != TJ_SHAPE && i < value->rank; i++)
     require(s, AT_MOST, number(s, 1), value->shape[i],
             "axis %d would have an extent of $2, but each must be at least 1", i);
-  Guard guard = {FITS, .value = value, s->subject, "a value is too large: "};
+  Guard guard = {.value = value, s->subject, "a value is too large: "};
   int64_t bytes;
   if (!fits(value, NULL, &bytes)) refute(s, &guard);
   keep_size_guard(s, guard, bytes);

@@ -14,7 +14,6 @@ typedef enum Relation {
   BROADCASTS_TO, // a is 1 or b
   MULTIPLE_OF,
   POWER_OF_TWO, // a is one
-  FITS,         // `value` has at most MAX_TENSOR_BYTES
 } Relation;
 
 // What a guard or a refusal blames.
@@ -27,7 +26,7 @@ typedef struct Subject {
 struct Guard {
   Relation relation;
   Extent a, b;
-  const Value *value;
+  const Value *value; // of a size guard, which has no relation: it must fit MAX_TENSOR_BYTES
   Subject subject;
   const char *message; // in which $1 and $2 stand for a and b
 };

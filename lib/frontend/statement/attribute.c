@@ -9,6 +9,12 @@
 // In all the lists of a module together, since a splat or an alias makes a long list in few bytes.
 enum { MAX_INTEGERS = 1 << 23 };
 
+Attribute list_attribute(Builder *b, const char *name, const int64_t *values, int count) {
+  Attribute a = {name, ATTRIBUTE_LIST, .list = {0}};
+  for (int i = 0; i < count; i++) PUSH(b->arena, a.list, integer_attribute(name, values[i]));
+  return a;
+}
+
 Attribute *attribute_find(AttributeList list, const char *name) {
   for (int i = 0; i < list.count; i++) {
     Attribute *a = &list.items[i];

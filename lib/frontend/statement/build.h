@@ -82,12 +82,17 @@ Constant *constant_unpack(Arena *arena, tj_type type, int64_t count, void *bytes
 static inline Attribute integer_attribute(const char *name, int64_t value) {
   return (Attribute){name, ATTRIBUTE_INTEGER, .type = {.element = TJ_I64}, .number.integer = value};
 }
+static inline Attribute element_attribute(const char *name, tj_type type, const void *element) {
+  return (Attribute){name, is_float(type) ? ATTRIBUTE_REAL : ATTRIBUTE_INTEGER,
+                     .type.element = type, .number = scalar_load(type, element)};
+}
 static inline Attribute word_attribute(const char *name, const char *word) {
   return (Attribute){name, ATTRIBUTE_WORD, .word = word};
 }
 static inline Attribute type_attribute(const char *name, Type type) {
   return (Attribute){name, ATTRIBUTE_TYPE, .type = type};
 }
+Attribute list_attribute(Builder *b, const char *name, const int64_t *values, int count);
 // NULL if there is none, or it has been taken.
 Attribute *attribute_find(AttributeList list, const char *name);
 

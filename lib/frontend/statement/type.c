@@ -7,12 +7,6 @@ static tj_type *column_of(Types *types, const Slot *slot) {
   return slot->column == 'T' ? &types->t : slot->column == 'U' ? &types->u : &types->r;
 }
 
-static tj_type signed_twin(tj_type type) {
-  return type == TJ_U8 ? TJ_I8 : type == TJ_U16 ? TJ_I16 : type == TJ_U32 ? TJ_I32 : type;
-}
-
-static bool is_unsigned(tj_type type) { return signed_twin(type) != type; }
-
 // The combinations that a row lets through and the specification does not.
 static bool suits_attributes(const Node *node, Types types) {
   const Attributes *a = &node->attributes;
@@ -133,8 +127,8 @@ static void check_rescale(Builder *b, const Statement *s, Attributes *a, Types t
       MAX(type_info[types.t].bits, type_info[types.r].bits) > 16)
     refuse(b, s, "%s_unsigned cannot be true for %s to %s", a->input_unsigned ? "input" : "output",
            tj_type_name(types.t), tj_type_name(types.r));
-  a->input_unsigned |= is_unsigned(types.t);
-  a->output_unsigned |= is_unsigned(types.r);
+  a->input_unsigned |= type_info[types.t].is_unsigned;
+  a->output_unsigned |= type_info[types.r].is_unsigned;
 }
 
 Types build_types(Builder *b, Statement *s, Node *node) {

@@ -40,12 +40,6 @@ static Integers take_integers(Builder *b, Statement *s, const char *name, int co
   return list;
 }
 
-static Attribute list_attribute(Builder *b, const char *name, const int64_t *values, int count) {
-  Attribute a = {name, ATTRIBUTE_LIST, .list = {0}};
-  for (int i = 0; i < count; i++) PUSH(b->arena, a.list, integer_attribute(name, values[i]));
-  return a;
-}
-
 static Attribute constant_as_attribute(Builder *b, const Statement *s, const char *name,
                                        const Definition *operand) {
   if (!operand->constant) refuse(b, s, "%s must be a constant", name);
@@ -281,8 +275,7 @@ static void upgrade_rescale(Builder *b, Statement *s) {
 static void upgrade_cast(Builder *b, Statement *s) {
   Attribute *flag = attribute_take(s, "input_unsigned");
   if (!flag || !attribute_integer(b, s, flag)) return;
-  tj_type from = operand_type(s, 0).element;
-  tj_type to = from == TJ_I8 ? TJ_U8 : from == TJ_I16 ? TJ_U16 : from == TJ_I32 ? TJ_U32 : from;
+  tj_type to = unsigned_twin(operand_type(s, 0).element);
   if (!type_info[to].is_unsigned) refuse(b, s, "input_unsigned needs i8, i16 or i32");
   Statement reinterpret = helper_statement(b, s, OP_CAST, s->operands.items[0]);
   PUSH(b->arena, reinterpret.types, unranked(to));
@@ -377,10 +370,7 @@ static void upgrade_const(Builder *b, Statement *s) {
   if (a->kind != ATTRIBUTE_INTEGER && a->kind != ATTRIBUTE_REAL) return;
   Constant *scalar = NEW(b->arena, Constant);
   *scalar = (Constant){arena_block(b->arena, sizeof a->number), true};
-  if (a->kind == ATTRIBUTE_REAL)
-    write_float(a->type.element, scalar->data, a->number.real);
-  else
-    write_integer(a->type.element, scalar->data, a->number.integer);
+  scalar_store(a->type.element, scalar->data, a->number);
   a->kind = ATTRIBUTE_TENSOR;
   a->constant = scalar;
 }

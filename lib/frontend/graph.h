@@ -37,7 +37,7 @@ typedef struct Attributes {
   Extent kernel[2], stride[3], dilation[3], pad[6];
   tj_type acc_type;
   Scalar min_val, max_val; // of the operand's kind
-  bool local_bound, ignore_nan, round, inverse, bilinear;
+  bool local_bound, ignore_nan, round, inverse, bilinear, allow_broadcast;
   bool scale32, double_round, per_channel, input_unsigned, output_unsigned;
   int variable;     // index into Graph.variables
   const char *name; // tosa.custom's operator_name

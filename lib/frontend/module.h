@@ -68,11 +68,6 @@ typedef struct Function {
   TypeList result_types;
 } Function;
 
-// The attributes that become extents once there is a graph to hold them.
-typedef struct Window {
-  int kernel[2], stride[3], dilation[3], pad[6];
-} Window;
-
 typedef struct Node {
   OpKind kind;
   const Function *callee; // if set, this is a call and `kind` means nothing
@@ -83,7 +78,6 @@ typedef struct Node {
   Attributes attributes;
   Window window;
   int perm_count;
-  bool allow_broadcast;
   Block *blocks[2];
 } Node;
 

@@ -1,4 +1,5 @@
-// The operator table as data: the rows of ops.def, their notation parsed, and their legal types.
+// The operator table as data: the rows of ops.def, their notation parsed, their legal types, and
+// what their attributes hold.
 #ifndef TJ_FRONTEND_OP_TABLE_H
 #define TJ_FRONTEND_OP_TABLE_H
 
@@ -60,6 +61,50 @@ typedef struct OpRow {
 
 extern const OpRow op_rows[OP_COUNT];
 
+// The attributes that become extents once there is a graph to hold them.
+typedef struct Window {
+  int kernel[2], stride[3], dilation[3], pad[6];
+} Window;
+
+// What an attribute holds, and so the type of its field in Attributes.
+typedef enum Holding {
+  HOLDS_OTHER,  // no field: build.c reads it, or it means nothing to us
+  HOLDS_FLAG,   // bool
+  HOLDS_CHOICE, // bool: whether the last of its words is chosen
+  HOLDS_AXIS,   // int
+  HOLDS_PERMS,  // int[]
+  HOLDS_WINDOW, // Extent[], and int[] in a Window
+  HOLDS_TYPE,   // tj_type
+  HOLDS_BOUND,  // Scalar
+  HOLDS_NAME,   // const char *
+} Holding;
+
+typedef struct Choice {
+  const char *mnemonic; // MLIR's
+  int count;
+  const char *words[3]; // in the specification's order
+  unsigned needs[3];
+} Choice;
+
+enum { NO_DEFAULT = -1 };
+
+// An attribute, which means the same in every operator that has it.
+typedef struct AttributeRow {
+  const char *name;
+  Holding holds;
+  const char *field;
+  size_t offset, window_offset;
+  int usual; // in a brief statement: a flag, each element of a window, or the place of a word
+  const Choice *choice;
+} AttributeRow;
+
+// Ends in a row with no name, which stands for all the others.
+extern const AttributeRow attribute_rows[];
+
+static inline void *attribute_field(const Attributes *attributes, const AttributeRow *row) {
+  return (char *)attributes + row->offset;
+}
+
 // One operand, result or attribute of the notation.
 typedef struct Slot {
   char name[24];
@@ -68,6 +113,7 @@ typedef struct Slot {
   int rank;     // TJ_DYNAMIC if no extents are given
   char extents[5][8];
   bool repeats, optional;
+  const AttributeRow *row; // of an attribute
 } Slot;
 
 typedef struct Slots {
@@ -86,7 +132,10 @@ static inline const Slot *slot_at(const Slots *slots, int index) {
   return &slots->items[MIN(index, slots->count - 1)];
 }
 
-// Whether it holds one number, as a zero point does.
-bool slot_is_scalar(const Slot *slot);
+// The extent of a vector whose notation gives a number, and otherwise 0. A zero point's is 1.
+static inline int slot_length(const Slot *slot) {
+  char digit = slot->extents[0][0];
+  return slot->rank == 1 && digit >= '0' && digit <= '9' ? digit - '0' : 0;
+}
 
 #endif

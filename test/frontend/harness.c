@@ -70,6 +70,8 @@ static void parse_request(Job *job) {
   for (char *word; (word = strsep(&rest, " "));) {
     if (!strcmp(word, "strict"))
       job->options.strict = true;
+    else if (!strcmp(word, "shorthand"))
+      job->options.shorthand = true;
     else if (word[0] == '@')
       job->options.function = word + 1;
     else if (strpbrk(word, "0123456789"))
@@ -130,6 +132,7 @@ static void run_job(void *context) {
   if (!strcmp(job->view, "signature")) print_signature(&job->output, module, graph, symbols);
   if (!strcmp(job->view, "graph")) print_graph(&job->output, graph, symbols);
   if (!strcmp(job->view, "dot")) print_grouped(&job->output, graph, symbols);
+  if (!strcmp(job->view, "mlir")) write_mlir(&job->output, graph, symbols);
   if (!strcmp(job->view, "values")) print_values(&job->output, graph);
 }
 

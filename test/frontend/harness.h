@@ -1,10 +1,10 @@
 // Puts a model through the frontend and compares what comes out with what should.
 //
 // A request is words with spaces between, in any order:
-//   signature, graph, dot  what to print
-//   values                 prints the elements of every constant and variable
-//   strict, @name          the options
-//   2x3xf32, shape=4,5     inputs, which are checked and bound before printing
+//   signature, graph, dot, mlir  what to print
+//   values                       prints the elements of every constant and variable
+//   strict, shorthand, @name     the options
+//   2x3xf32, shape=4,5           inputs, which are checked and bound before printing
 // A failure gives "model error LINE:COLUMN: message", or "input error ..." if the inputs are
 // blamed.
 #ifndef TJ_TEST_FRONTEND_HARNESS_H

@@ -170,39 +170,33 @@ static Attribute read_bound(const Field *x) {
   return element_attribute(x->name, type, flatbuffer_bytes(x->f, bytes.start, tj_type_size(type)));
 }
 
-static Attribute read_enumerator(const Field *x, const char *const words[4]) {
-  uint64_t code = field_value(x, 4);
-  return word_attribute(x->name, code < 4 && words[code] ? words[code] : "UNKNOWN");
+// Words are numbered from 1. Writers leave nan_mode, the one that is optional, unset on integers.
+static Attribute read_enumerator(const Field *x, const Slot *slot) {
+  const Choice *choice = slot->row->choice;
+  uint64_t code = field_value(x, 4), index = !code && slot->optional ? 0 : code - 1;
+  return word_attribute(x->name,
+                        index < (uint64_t)choice->count ? choice->words[index] : "UNKNOWN");
 }
 
-static bool is_one_of(const char *name, const char *first, const char *second) {
-  return !strcmp(name, first) || !strcmp(name, second);
-}
-
-static Attribute read_field(const Field *x, bool is_list) {
-  const char *name = x->name;
-  if (is_list || !strcmp(name, "perms")) return read_integers(x);
-  if (is_one_of(name, "min_val", "max_val")) return read_bound(x);
-  if (is_one_of(name, "operator_name", "domain_name"))
-    return word_attribute(name, field_string(x->f, x->table, x->number));
-  if (!strcmp(name, "axis")) return integer_attribute(name, (int32_t)field_value(x, 4));
-  if (!strcmp(name, "acc_type"))
-    return type_attribute(name, (Type){element_type(x->f, field_value(x, 4), x->s->name), 0, NULL});
-  // Writers leave nan_mode unset on integers.
-  if (!strcmp(name, "nan_mode"))
-    return read_enumerator(x, (const char *[4]){"PROPAGATE", "PROPAGATE", "IGNORE"});
-  if (!strcmp(name, "mode"))
-    return read_enumerator(x, (const char *[4]){NULL, "NEAREST_NEIGHBOR", "BILINEAR"});
-  if (!strcmp(name, "rounding_mode"))
-    return read_enumerator(x,
-                           (const char *[]){NULL, "SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"});
-  return integer_attribute(name, (int64_t)field_value(x, 1));
+static Attribute read_field(const Field *x, const Slot *slot) {
+  switch (slot->row->holds) {
+  case HOLDS_FLAG: return integer_attribute(x->name, (int64_t)field_value(x, 1));
+  case HOLDS_CHOICE: return read_enumerator(x, slot);
+  case HOLDS_AXIS: return integer_attribute(x->name, (int32_t)field_value(x, 4));
+  case HOLDS_PERMS:
+  case HOLDS_WINDOW: return read_integers(x);
+  case HOLDS_TYPE:
+    return type_attribute(x->name,
+                          (Type){.element = element_type(x->f, field_value(x, 4), x->s->name)});
+  case HOLDS_BOUND: return read_bound(x);
+  default: return word_attribute(x->name, field_string(x->f, x->table, x->number));
+  }
 }
 
 // The schema lists an operator's attributes as ops.def does, but for acc_type, which it puts last.
 static int field_number(const Slots *slots, int index) {
   for (int i = 0; i <= index; i++)
-    if (!strcmp(slots->items[i].name, "acc_type")) return i == index ? slots->count - 1 : index - 1;
+    if (slots->items[i].row->holds == HOLDS_TYPE) return i == index ? slots->count - 1 : index - 1;
   return index;
 }
 
@@ -216,7 +210,7 @@ void read_operator_attributes(Flatbuffer *f, Builder *b, Table op, Statement *s)
   for (int i = 0; table && i < slots->count; i++) {
     const Slot *slot = &slots->items[i];
     Field field = {f, b, s, table, field_number(slots, i), slot->name};
-    PUSH(f->arena, s->attributes, read_field(&field, slot->rank == 1));
+    PUSH(f->arena, s->attributes, read_field(&field, slot));
   }
   if (s->kind == OP_CAST && is_its_own && field_scalar(f, table, 0, 1, false))
     PUSH(f->arena, s->attributes, integer_attribute("input_unsigned", true));

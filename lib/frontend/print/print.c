@@ -133,61 +133,47 @@ static void print_constant(Printer *p, const Value *value) {
     print_scalar(p->text, value->type, scalar_load(value->type, constant->data));
 }
 
-static void start_attribute(Printer *p, const char *name, bool has_value) {
-  text_add(p->text, "%s%s%s", p->count++ ? ", " : " {", name, has_value ? " = " : "");
+static void start_attribute(Printer *p, const char *name) {
+  text_add(p->text, "%s%s", p->count++ ? ", " : " {", name);
 }
 
-const Extent *window_attribute(const Attributes *a, const char *name) {
-  return *name == 'k' ? a->kernel : *name == 's' ? a->stride : *name == 'd' ? a->dilation : a->pad;
+static bool is_switch(const AttributeRow *row) {
+  return row->holds == HOLDS_FLAG || row->holds == HOLDS_CHOICE;
 }
 
-// Prints the attribute of `slot`, unless it is a flag.
 static void print_attribute(Printer *p, const Op *op, const Slot *slot) {
-  const Attributes *a = &op->attributes;
-  const char *name = slot->name;
-  const Value *input = op->operands.count ? op->operands.items[0] : NULL;
-  if (slot->rank == 1) {
-    start_attribute(p, name, true);
-    print_extents(p->text, window_attribute(a, name), slot->extents[0][0] - '0', p->symbols);
-  } else if (input && !strcmp(name, "perms")) {
-    start_attribute(p, "perms = [", false);
-    for (int i = 0; i < input->rank; i++) text_add(p->text, "%s%d", i ? ", " : "", a->perms[i]);
+  const void *field = attribute_field(&op->attributes, slot->row);
+  start_attribute(p, slot->name);
+  text_add(p->text, " = ");
+  switch (slot->row->holds) {
+  case HOLDS_AXIS: text_add(p->text, "%d", *(const int *)field); break;
+  case HOLDS_PERMS:
+    text_add(p->text, "[");
+    for (int i = 0; i < op->operands.items[0]->rank; i++)
+      text_add(p->text, "%s%d", i ? ", " : "", ((const int *)field)[i]);
     text_add(p->text, "]");
-  } else if (input && strstr(name, "_val")) {
-    start_attribute(p, name, true);
-    print_scalar(p->text, input->type, !strcmp(name, "min_val") ? a->min_val : a->max_val);
-  } else if (!strcmp(name, "axis")) {
-    start_attribute(p, name, true);
-    text_add(p->text, "%d", a->axis);
-  } else if (!strcmp(name, "acc_type") || !strcmp(name, "name") || !strcmp(name, "operator_name")) {
-    start_attribute(p, name, true);
-    print_name(p->text, a->name ? a->name : tj_type_name(a->acc_type));
+    break;
+  case HOLDS_WINDOW: print_extents(p->text, field, slot_length(slot), p->symbols); break;
+  case HOLDS_TYPE: text_add(p->text, "%s", tj_type_name(*(const tj_type *)field)); break;
+  case HOLDS_BOUND:
+    print_scalar(p->text, op->operands.items[0]->type, *(const Scalar *)field);
+    break;
+  default: print_name(p->text, *(const char *const *)field);
   }
 }
 
+// Flags and choices come last, by the names of their fields, and only if they are set.
 static void print_attributes(Printer *p, const Op *op) {
-  const Attributes *a = &op->attributes;
-  const struct {
-    const char *name;
-    bool is_set;
-  } flags[] = {
-      {"local_bound", a->local_bound},
-      {"ignore_nan", a->ignore_nan},
-      {"round", a->round},
-      {"inverse", a->inverse},
-      {"bilinear", a->bilinear},
-      {"scale32", a->scale32},
-      {"double_round", a->double_round},
-      {"per_channel", a->per_channel},
-      {"input_unsigned", a->input_unsigned},
-      {"output_unsigned", a->output_unsigned},
-  };
   Form form;
   op_form(op->kind, &form);
   p->count = 0;
-  for (int i = 0; i < form.attributes.count; i++) print_attribute(p, op, &form.attributes.items[i]);
-  for (int i = 0; i < COUNT_OF(flags); i++)
-    if (flags[i].is_set) start_attribute(p, flags[i].name, false);
+  for (int i = 0; i < form.attributes.count; i++) {
+    const Slot *slot = &form.attributes.items[i];
+    if (slot->row->holds != HOLDS_OTHER && !is_switch(slot->row)) print_attribute(p, op, slot);
+  }
+  for (const AttributeRow *row = attribute_rows; row->name; row++)
+    if (is_switch(row) && *(const bool *)attribute_field(&op->attributes, row))
+      start_attribute(p, row->field);
   if (p->count) text_add(p->text, "}");
 }
 

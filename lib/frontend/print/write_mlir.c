@@ -162,9 +162,8 @@ static Use write_shape(Writer *w, const char *name, const int64_t *elements, int
 
 // ---- Attributes
 
-static void write_window(Writer *w, const Attributes *a, const Slot *slot) {
-  int count = slot->extents[0][0] - '0';
-  const int64_t *values = known_values(w, window_attribute(a, slot->name), count);
+static void write_window(Writer *w, const Extent *extents, int count) {
+  const int64_t *values = known_values(w, extents, count);
   if (!values) fail(w->arena, TJ_BAD_INPUT, w->where, "writing a computed window needs inputs");
   for (int i = 0; i < count; i++)
     text_add(w->text, "%s%" PRId64, i ? ", " : "array<i64: ", values[i]);
@@ -178,52 +177,31 @@ static void write_bound(Writer *w, tj_type type, Scalar bound) {
   text_add(w->text, " : %s", tj_type_name(type));
 }
 
-// NULL unless the attribute is a flag, an enumerator or a type.
-static const char *attribute_choice(const Attributes *a, const char *name) {
-  const struct {
-    const char *name;
-    bool is_set;
-    const char *set, *clear;
-  } choices[] = {
-      {"nan_mode", a->ignore_nan, "#tosa.nan_mode<IGNORE>", "#tosa.nan_mode<PROPAGATE>"},
-      {"mode", a->bilinear, "#tosa.resize_mode<BILINEAR>", "#tosa.resize_mode<NEAREST_NEIGHBOR>"},
-      {"rounding_mode", a->double_round, "#tosa.rounding_mode<DOUBLE_ROUND>",
-       "#tosa.rounding_mode<SINGLE_ROUND>"},
-      {"acc_type", true, tj_type_name(a->acc_type), NULL},
-      {"local_bound", a->local_bound, "true", "false"},
-      {"round", a->round, "true", "false"},
-      {"inverse", a->inverse, "true", "false"},
-      {"scale32", a->scale32, "true", "false"},
-      {"per_channel", a->per_channel, "true", "false"},
-      {"input_unsigned", a->input_unsigned, "true", "false"},
-      {"output_unsigned", a->output_unsigned, "true", "false"},
-  };
-  for (int i = 0; i < COUNT_OF(choices); i++)
-    if (!strcmp(choices[i].name, name))
-      return choices[i].is_set ? choices[i].set : choices[i].clear;
-  return NULL;
-}
-
 static void write_attribute(Writer *w, const Op *op, const Slot *slot) {
-  const Attributes *a = &op->attributes;
-  const char *name = slot->name, *choice = attribute_choice(a, name);
-  if (choice) {
-    text_add(w->text, "%s", choice);
-  } else if (slot->rank == 1) {
-    write_window(w, a, slot);
-  } else if (!strcmp(name, "values")) {
-    write_dense(w, op->results.items[0]);
-  } else if (!strcmp(name, "axis")) {
-    text_add(w->text, "%d : i32", a->axis);
-  } else if (!strcmp(name, "perms")) {
+  const void *field = attribute_field(&op->attributes, slot->row);
+  const Choice *choice = slot->row->choice;
+  switch (slot->row->holds) {
+  case HOLDS_FLAG: text_add(w->text, "%s", *(const bool *)field ? "true" : "false"); break;
+  case HOLDS_CHOICE:
+    text_add(w->text, "#tosa.%s<%s>", choice->mnemonic,
+             choice->words[*(const bool *)field ? choice->count - 1 : 0]);
+    break;
+  case HOLDS_AXIS: text_add(w->text, "%d : i32", *(const int *)field); break;
+  case HOLDS_PERMS:
     text_add(w->text, "array<i32");
     for (int i = 0; i < op->results.items[0]->rank; i++)
-      text_add(w->text, "%s %d", i ? "," : ":", a->perms[i]);
+      text_add(w->text, "%s %d", i ? "," : ":", ((const int *)field)[i]);
     text_add(w->text, ">");
-  } else if (op->kind == OP_CLAMP) {
-    write_bound(w, op->results.items[0]->type, !strcmp(name, "min_val") ? a->min_val : a->max_val);
-  } else {
-    write_string(w->text, !strcmp(name, "name") || !strcmp(name, "operator_name") ? a->name : "");
+    break;
+  case HOLDS_WINDOW: write_window(w, field, slot_length(slot)); break;
+  case HOLDS_TYPE: text_add(w->text, "%s", tj_type_name(*(const tj_type *)field)); break;
+  case HOLDS_BOUND: write_bound(w, op->results.items[0]->type, *(const Scalar *)field); break;
+  case HOLDS_NAME: write_string(w->text, *(const char *const *)field); break;
+  case HOLDS_OTHER:
+    if (op->kind == OP_CONST)
+      write_dense(w, op->results.items[0]);
+    else
+      write_string(w->text, "");
   }
 }
 
@@ -260,7 +238,7 @@ static Uses write_operands(Writer *w, const Op *op, const Form *form) {
   for (int i = 0; result && i < uses.count; i++) {
     const Slot *slot = slot_at(&form->operands, i);
     Use *use = &uses.items[i];
-    int rank = slot_is_scalar(slot) ? 1 : broadcasts(form, slot) ? result->rank : use->type.rank;
+    int rank = slot_length(slot) == 1 ? 1 : broadcasts(form, slot) ? result->rank : use->type.rank;
     if (rank != use->type.rank) *use = write_rank_change(w, *use, rank);
     if (i != uses.count - 1 || (op->kind != OP_RESHAPE && op->kind != OP_SLICE)) continue;
     const int64_t *extents = known_values(w, result->shape, result->rank);

@@ -84,7 +84,7 @@ void rule_slice_shape(Shaper *s) {
 void rule_assert_equal_shape(Shaper *s) {
   for (int i = 0; i < shape_length(operand(s, 0)); i++) {
     Extent a = operand(s, 0)->elements[i], b = operand(s, 1)->elements[i];
-    if (s->node->allow_broadcast)
+    if (s->op->attributes.allow_broadcast)
       require_broadcastable(s, a, b, i);
     else
       require(s, EQUAL, a, b, "extents $1 and $2 differ on axis %d", i);

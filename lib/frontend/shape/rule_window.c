@@ -14,9 +14,7 @@ static void load_window(Shaper *s, int axes) {
   for (int i = 0; i < axes; i++) {
     if (i < 2) a->kernel[i] = number(s, window->kernel[i]);
     a->stride[i] = number(s, window->stride[i]);
-    bool dilates =
-        s->op->kind == OP_CONV2D || s->op->kind == OP_CONV3D || s->op->kind == OP_DEPTHWISE_CONV2D;
-    a->dilation[i] = number(s, dilates ? window->dilation[i] : 1);
+    a->dilation[i] = number(s, window->dilation[i]);
   }
   for (int i = 0; i < 2 * axes; i++) a->pad[i] = number(s, window->pad[i]);
 }

@@ -140,7 +140,7 @@ static void check_zero_point(Shaper *s, const Slot *slot, const Value *zero_poin
 }
 
 static void bind_operand(Shaper *s, Bindings *bindings, const Slot *slot, const Value *value) {
-  bool is_scalar = slot_is_scalar(slot);
+  bool is_scalar = slot_length(slot) == 1;
   if (is_scalar && value->rank != 1)
     tolerate(s, UNEQUAL_RANKS, arena_format(s->arena, "%s has rank %d", slot->name, value->rank));
   else if (value->rank != slot->rank)

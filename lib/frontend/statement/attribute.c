@@ -1,5 +1,4 @@
-// Turns a statement's attributes into the fields of its node. The operator table says which
-// attributes an operator has, and the table here how each is read and where it goes.
+// Turns a statement's attributes into the fields of its node, as the operator table directs.
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
@@ -77,137 +76,88 @@ Integers attribute_integers(Builder *b, const Statement *s, const Attribute *a) 
   return all;
 }
 
-// ---- Readers of one attribute
+// ---- Fields
 
-typedef struct Reading {
-  Builder *b;
-  Statement *s;
-  Node *node;
-  const Slot *slot;
-  const Attribute *attribute;
-  void *field;
-} Reading;
-
-static int narrow(const Reading *r, int64_t value) {
+static int narrow(Builder *b, const Statement *s, const Attribute *a, int64_t value) {
   if (value != (int32_t)value)
-    refuse(r->b, r->s, "%s holds %" PRId64 ", which is past 32 bits", r->slot->name, value);
+    refuse(b, s, "%s holds %" PRId64 ", which is past 32 bits", a->name, value);
   return (int)value;
 }
 
-static void read_int(const Reading *r) {
-  *(int *)r->field = narrow(r, attribute_integer(r->b, r->s, r->attribute));
-}
-
-static void read_flag(const Reading *r) {
-  *(bool *)r->field = attribute_integer(r->b, r->s, r->attribute) != 0;
-}
-
-static void read_name(const Reading *r) {
-  *(const char **)r->field = attribute_word(r->b, r->s, r->attribute);
-}
-
-static int read_ints(const Reading *r, int least, int most) {
-  Integers list = attribute_integers(r->b, r->s, r->attribute);
-  if (list.count < least || list.count > most)
-    refuse(r->b, r->s, "%s must hold %s%d integers, but holds %d", r->slot->name,
-           least < most ? "at most " : "", most, list.count);
-  for (int i = 0; i < list.count; i++) ((int *)r->field)[i] = narrow(r, list.items[i]);
+// Returns their count, which must be `most` if `is_exact`.
+static int read_ints(Builder *b, const Statement *s, const Attribute *a, int most, bool is_exact,
+                     int *into) {
+  Integers list = attribute_integers(b, s, a);
+  if (is_exact ? list.count != most : list.count > most)
+    refuse(b, s, "%s must hold %s%d integers, but holds %d", a->name, is_exact ? "" : "at most ",
+           most, list.count);
+  for (int i = 0; i < list.count; i++) into[i] = narrow(b, s, a, list.items[i]);
   return list.count;
 }
 
-static void read_window(const Reading *r) {
-  int length = r->slot->extents[0][0] - '0';
-  read_ints(r, length, length);
-}
-
-static void read_perms(const Reading *r) { r->node->perm_count = read_ints(r, 0, TJ_MAX_RANK); }
-
-static void read_element_type(const Reading *r) {
-  if (r->attribute->kind != ATTRIBUTE_TYPE || r->attribute->type.rank != 0)
-    refuse(r->b, r->s, "%s must be an element type", r->slot->name);
-  *(tj_type *)r->field = r->attribute->type.element;
+static tj_type read_element_type(Builder *b, const Statement *s, const Attribute *a) {
+  if (a->kind != ATTRIBUTE_TYPE || a->type.rank != 0)
+    refuse(b, s, "%s must be an element type", a->name);
+  return a->type.element;
 }
 
 // A bound of clamp, in the operand's type. Older files give bounds that are wider than it.
-static void read_bound(const Reading *r) {
-  tj_type type = r->s->operands.items[0]->type.element, written = r->attribute->type.element;
-  Scalar *bound = r->field;
+static Scalar read_bound(Builder *b, const Statement *s, const Attribute *a) {
+  tj_type type = s->operands.items[0]->type.element;
   int64_t element;
   if (is_float(type)) {
-    double exact = attribute_real(r->b, r->s, r->attribute);
+    double exact = attribute_real(b, s, a);
     write_float(type, &element, exact);
-    bound->real = isnan(read_float(type, &element)) ? exact : read_float(type, &element);
-    return;
+    double rounded = read_float(type, &element);
+    return (Scalar){.real = isnan(rounded) ? exact : rounded};
   }
-  element = attribute_integer(r->b, r->s, r->attribute);
-  if (type_info[written].bits == type_info[type].bits) element = read_integer(type, &element);
-  bound->integer = MAX(type_min(type), MIN(type_max(type), element));
+  element = attribute_integer(b, s, a);
+  if (type_info[a->type.element].bits == type_info[type].bits)
+    element = read_integer(type, &element);
+  return (Scalar){.integer = MAX(type_min(type), MIN(type_max(type), element))};
 }
 
-// The place of the attribute's word among `choices`, of which the last may be NULL.
-static int read_choice(const Reading *r, const char *const choices[3]) {
-  const char *word = attribute_word(r->b, r->s, r->attribute);
-  for (int i = 0; i < 3; i++)
-    if (choices[i] && !strcmp(word, choices[i])) return i;
-  refuse(r->b, r->s, "%s is %s, but must be %s or %s%s%s", r->slot->name, word, choices[0],
-         choices[1], choices[2] ? " or " : "", choices[2] ? choices[2] : "");
+static bool read_choice(Builder *b, const Statement *s, const Attribute *a, const Choice *choice) {
+  const char *word = attribute_word(b, s, a);
+  for (int i = 0; i < choice->count; i++) {
+    if (strcmp(word, choice->words[i]) != 0) continue;
+    b->module->needs |= choice->needs[i];
+    return i == choice->count - 1;
+  }
+  Text words = {.arena = b->arena};
+  for (int i = 0; i < choice->count; i++)
+    text_add(&words, "%s%s", i ? " or " : "", choice->words[i]);
+  refuse(b, s, "%s is %s, but must be %s", a->name, word, words.chars);
 }
 
-static void read_nan_mode(const Reading *r) {
-  *(bool *)r->field = read_choice(r, (const char *[]){"PROPAGATE", "IGNORE", NULL});
+static void read_field(Builder *b, const Statement *s, const Attribute *a, const Slot *slot,
+                       Node *node) {
+  const AttributeRow *row = slot->row;
+  void *field = attribute_field(&node->attributes, row);
+  switch (row->holds) {
+  case HOLDS_OTHER: break;
+  case HOLDS_FLAG: *(bool *)field = attribute_integer(b, s, a) != 0; break;
+  case HOLDS_CHOICE: *(bool *)field = read_choice(b, s, a, row->choice); break;
+  case HOLDS_AXIS: *(int *)field = narrow(b, s, a, attribute_integer(b, s, a)); break;
+  case HOLDS_PERMS: node->perm_count = read_ints(b, s, a, TJ_MAX_RANK, false, field); break;
+  case HOLDS_WINDOW:
+    field = (char *)&node->window + row->window_offset;
+    read_ints(b, s, a, slot_length(slot), true, field);
+    break;
+  case HOLDS_TYPE: *(tj_type *)field = read_element_type(b, s, a); break;
+  case HOLDS_BOUND: *(Scalar *)field = read_bound(b, s, a); break;
+  case HOLDS_NAME: *(const char **)field = attribute_word(b, s, a); break;
+  }
 }
-
-static void read_resize_mode(const Reading *r) {
-  *(bool *)r->field = read_choice(r, (const char *[]){"NEAREST_NEIGHBOR", "BILINEAR", NULL});
-}
-
-static void read_rounding_mode(const Reading *r) {
-  static const unsigned needs[] = {0, EXT_INEXACTROUND, EXT_DOUBLEROUND};
-  int mode = read_choice(r, (const char *[]){"SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"});
-  r->b->module->needs |= needs[mode];
-  *(bool *)r->field = needs[mode] == EXT_DOUBLEROUND;
-}
-
-// An attribute that is not here is read by build.c or means nothing to us.
-static const struct Field {
-  const char *name;
-  void (*read)(const Reading *);
-  size_t offset;
-} fields[] = {
-    {"axis", read_int, offsetof(Node, attributes.axis)},
-    {"perms", read_perms, offsetof(Node, attributes.perms)},
-    {"kernel", read_window, offsetof(Node, window.kernel)},
-    {"stride", read_window, offsetof(Node, window.stride)},
-    {"dilation", read_window, offsetof(Node, window.dilation)},
-    {"pad", read_window, offsetof(Node, window.pad)},
-    {"out_pad", read_window, offsetof(Node, window.pad)},
-    {"acc_type", read_element_type, offsetof(Node, attributes.acc_type)},
-    {"min_val", read_bound, offsetof(Node, attributes.min_val)},
-    {"max_val", read_bound, offsetof(Node, attributes.max_val)},
-    {"nan_mode", read_nan_mode, offsetof(Node, attributes.ignore_nan)},
-    {"mode", read_resize_mode, offsetof(Node, attributes.bilinear)},
-    {"rounding_mode", read_rounding_mode, offsetof(Node, attributes.double_round)},
-    {"local_bound", read_flag, offsetof(Node, attributes.local_bound)},
-    {"round", read_flag, offsetof(Node, attributes.round)},
-    {"inverse", read_flag, offsetof(Node, attributes.inverse)},
-    {"scale32", read_flag, offsetof(Node, attributes.scale32)},
-    {"per_channel", read_flag, offsetof(Node, attributes.per_channel)},
-    {"input_unsigned", read_flag, offsetof(Node, attributes.input_unsigned)},
-    {"output_unsigned", read_flag, offsetof(Node, attributes.output_unsigned)},
-    {"allow_broadcast", read_flag, offsetof(Node, allow_broadcast)},
-    {"operator_name", read_name, offsetof(Node, attributes.name)},
-    {"name", read_name, offsetof(Node, attributes.name)},
-};
 
 void build_attributes(Builder *b, Statement *s, Node *node) {
   node->attributes.acc_type = NO_TYPE;
+  node->window = (Window){.dilation = {1, 1, 1}};
   for (int i = 0; i < node->form->attributes.count; i++) {
     const Slot *slot = &node->form->attributes.items[i];
     if (!slot->optional) attribute_require(b, s, slot->name);
-    const Attribute *attribute = attribute_take(s, slot->name);
-    for (const struct Field *f = fields; attribute && f < fields + COUNT_OF(fields); f++)
-      if (!strcmp(f->name, slot->name))
-        f->read(&(Reading){b, s, node, slot, attribute, (char *)node + f->offset});
+    const Attribute *a = attribute_take(s, slot->name);
+    if (a) read_field(b, s, a, slot, node);
   }
   for (int i = 0; i < s->attributes.count; i++) {
     const Attribute *a = &s->attributes.items[i];

@@ -34,7 +34,7 @@ static Definition *build_operand(Builder *b, const Statement *s, const Slot *slo
 }
 
 static bool may_be_zero(const Statement *s, const Slot *slot) {
-  return slot_is_scalar(slot) && s->kind != OP_SLICE_SHAPE;
+  return slot_length(slot) == 1 && s->kind != OP_SLICE_SHAPE;
 }
 
 static void complete_operands(Builder *b, Statement *s, const Slots *slots) {
@@ -59,33 +59,27 @@ static tj_type usual_acc_type(const Statement *s) {
   return type == TJ_I16 && !pools ? TJ_I48 : TJ_I32;
 }
 
-static void complete_attribute(Builder *b, Statement *s, const Slot *slot) {
-  static const struct {
-    const char *name;
-    int value; // of every element
-  } defaults[] = {{"stride", 1},
-                  {"dilation", 1},
-                  {"pad", 0},
-                  {"out_pad", 0},
-                  {"round", false},
-                  {"inverse", false},
-                  {"scale32", true},
-                  {"per_channel", false},
-                  {"input_unsigned", false},
-                  {"output_unsigned", false}};
-  if (attribute_find(s->attributes, slot->name)) return;
-  if (!strcmp(slot->name, "acc_type"))
-    PUSH(b->arena, s->attributes, type_attribute(slot->name, (Type){.element = usual_acc_type(s)}));
-  if (!strcmp(slot->name, "rounding_mode") && !attribute_find(s->attributes, "double_round"))
-    PUSH(b->arena, s->attributes, word_attribute(slot->name, "SINGLE_ROUND"));
-  for (int i = 0; i < COUNT_OF(defaults); i++) {
-    if (strcmp(defaults[i].name, slot->name) != 0) continue;
-    Attribute one = integer_attribute(slot->name, defaults[i].value);
-    Attribute list = {slot->name, ATTRIBUTE_LIST, .list = {0}};
-    while (slot->rank == 1 && list.list.count < slot->extents[0][0] - '0')
-      PUSH(b->arena, list.list, one);
-    PUSH(b->arena, s->attributes, slot->rank == 1 ? list : one);
+// Of kind ATTRIBUTE_OTHER if the attribute has no default.
+static Attribute usual_attribute(Builder *b, const Statement *s, const Slot *slot) {
+  Attribute none = {.kind = ATTRIBUTE_OTHER};
+  int64_t usual = slot->row->usual;
+  if (usual == NO_DEFAULT) return none;
+  switch (slot->row->holds) {
+  case HOLDS_FLAG: return integer_attribute(slot->name, usual);
+  case HOLDS_CHOICE: return word_attribute(slot->name, slot->row->choice->words[usual]);
+  case HOLDS_TYPE: return type_attribute(slot->name, (Type){.element = usual_acc_type(s)});
+  case HOLDS_WINDOW:
+    return list_attribute(b, slot->name, (int64_t[]){usual, usual, usual, usual, usual, usual},
+                          slot_length(slot));
+  default: return none;
   }
+}
+
+static void complete_attribute(Builder *b, Statement *s, const Slot *slot) {
+  if (slot->optional || attribute_find(s->attributes, slot->name)) return;
+  if (!strcmp(slot->name, "rounding_mode") && attribute_find(s->attributes, "double_round")) return;
+  Attribute usual = usual_attribute(b, s, slot);
+  if (usual.kind != ATTRIBUTE_OTHER) PUSH(b->arena, s->attributes, usual);
 }
 
 // ---- Results

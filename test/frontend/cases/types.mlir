@@ -130,6 +130,23 @@
 ? graph strict
 > model error 2:6: tosa.abs: it has an attribute my.map
 
+// Each kind of attribute, from its default through to TOSA 1.0 text.
+(%x: tensor<1x4x4x1xi8>, %s: !tosa.shape<1>)
+%0 = tosa.avg_pool2d %x {kernel = [2, 3]}
+%1 = tosa.clamp %x {min_val = -1, max_val = 5, nan_mode = IGNORE}
+%2 = tosa.transpose %x {perms = [0, 2, 1, 3]}
+%3 = tosa.reduce_max %x {axis = 2}
+%4 = tosa.rescale %x, [1], [14] -> i8
+%5 = tosa.custom %x {operator_name = "f"} -> tensor<2xi8>
+tosa.assert_equal_shape %s, %s
+? mlir shorthand
+> <{kernel = array<i64: 2, 3>, stride = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, acc_type = i32}>
+> <{min_val = -1 : i8, max_val = 5 : i8, nan_mode = #tosa.nan_mode<IGNORE>}>
+> <{perms = array<i32: 0, 2, 1, 3>}>
+> <{axis = 2 : i32, nan_mode = #tosa.nan_mode<PROPAGATE>}>
+> <{scale32 = true, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, per_channel = false,
+> <{operator_name = "f", domain_name = "", implementation_attrs = ""}>
+
 (%x: tensor<32xf4E2M1FN>)
 ? graph
 > model error 1:31: the block-scaled type f4E2M1FN is not supported

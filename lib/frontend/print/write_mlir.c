@@ -225,11 +225,12 @@ static Use write_rank_change(Writer *w, Use use, int rank) {
   return result;
 }
 
-// Whether the operator broadcasts this operand, going by the notation of the elementwise ones.
+// Whether the operator broadcasts this operand. Only one that does has a second tensor of any rank
+// in a column of its type table.
 static bool broadcasts(const Form *form, const Slot *slot) {
-  const Slots *operands = &form->operands;
-  return slot->rank == TJ_DYNAMIC && slot->type != TJ_SHAPE && operands->count > 1 &&
-         !strcmp(operands->items[1].name, "input2");
+  const Slot *second = &form->operands.items[1];
+  return slot->rank == TJ_DYNAMIC && form->operands.count > 1 && second->column &&
+         second->rank == TJ_DYNAMIC;
 }
 
 static Uses write_operands(Writer *w, const Op *op, const Form *form) {

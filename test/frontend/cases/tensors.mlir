@@ -24,6 +24,16 @@
 ? graph
 > tensor<s0xs1xf32>
 
+// TOSA 1.0 text has operands of equal rank.
+(%x: tensor<2x3xi32>, %m: tensor<3xi32>, %s: tensor<2x3xi8>)
+%0 = tosa.add %x, %m : tensor<*xi32>
+%1 = tosa.apply_scale %x, %m, %s rounding_mode<SINGLE_ROUND> : tensor<*xi32>
+? mlir
+> "tosa.add"
+> (tensor<2x3xi32>, tensor<1x3xi32>)
+> "tosa.apply_scale"
+> (tensor<2x3xi32>, tensor<1x3xi32>, tensor<2x3xi8>)
+
 (%a: tensor<2x3xf32>, %b: tensor<2x4xf32>)
 %r = tosa.add %a, %b : tensor<*xf32>
 ? graph

@@ -1,4 +1,4 @@
-// Prints a graph's signature and its operators.
+// Prints a graph's operators, and holds what the other printers share.
 #include "frontend/print/print.h"
 
 #include <inttypes.h>
@@ -38,7 +38,7 @@ void print_shape(Text *text, const Value *value, const int64_t *symbols) {
   text_add(text, "%s", tj_type_name(value->type));
 }
 
-static void print_type(Text *text, const Value *value, const int64_t *symbols) {
+void print_type(Text *text, const Value *value, const int64_t *symbols) {
   if (value->type == TJ_SHAPE) {
     text_add(text, "!tosa.shape<%d> ", shape_length(value));
     print_extents(text, value->elements, shape_length(value), symbols);
@@ -47,58 +47,6 @@ static void print_type(Text *text, const Value *value, const int64_t *symbols) {
   text_add(text, "tensor<");
   print_shape(text, value, symbols);
   text_add(text, ">");
-}
-
-// ---- The signature
-
-static void print_ports(Text *text, const char *label, const tj_port *ports, int count,
-                        Value *const *values, const int64_t *symbols) {
-  for (int i = 0; i < count; i++) {
-    text_add(text, "  %s %d (", label, i);
-    print_name(text, ports[i].name);
-    text_add(text, "): ");
-    Type declared = {ports[i].type, ports[i].rank, ports[i].shape};
-    if (values)
-      print_type(text, values[i], symbols);
-    else
-      text_add(text, "%s", type_text(text->arena, declared));
-    text_add(text, "\n");
-  }
-}
-
-static void print_guard(Text *text, const Guard *guard) {
-  static const char *const relations[] = {
-      [EQUAL] = " == ",
-      [AT_MOST] = " <= ",
-      [BROADCASTS] = " broadcasts with ",
-      [BROADCASTS_TO] = " is 1 or ",
-      [MULTIPLE_OF] = " is a multiple of ",
-      [POWER_OF_TWO] = " is a power of two",
-  };
-  text_add(text, "  guard: ");
-  extent_print(text, guard->a, NULL);
-  text_add(text, "%s", relations[guard->relation]);
-  if (guard->relation != POWER_OF_TWO) extent_print(text, guard->b, NULL);
-  text_add(text, "  (");
-  print_name(text, guard->subject.name);
-  if (guard->subject.where.line) text_add(text, ", line %d", guard->subject.where.line);
-  text_add(text, ")\n");
-}
-
-void print_signature(Text *text, const Module *module, const Graph *graph, const int64_t *symbols) {
-  Ports ports = module->ports;
-  text_add(text, "function @");
-  print_name(text, module->entry->name);
-  text_add(text, "\n");
-  print_ports(text, "input", ports.inputs, ports.input_count,
-              graph ? graph->body.arguments.items : NULL, symbols);
-  print_ports(text, "output", ports.outputs, ports.output_count,
-              graph ? graph->body.results.items : NULL, symbols);
-  // Given symbols have passed the guards, so there is nothing left to say of those.
-  for (int i = 0; graph && !symbols && i < graph->guards.count; i++)
-    print_guard(text, graph->guards.items[i]);
-  if (!graph) text_add(text, "  shapes are checked once the ranks of the inputs are known\n");
-  print_conformance(text, module, graph, symbols);
 }
 
 // ---- Operators as text

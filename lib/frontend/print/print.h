@@ -10,10 +10,9 @@ void print_name(Text *text, const char *name);
 void print_real(Text *text, double value, int precision, bool with_exponent);
 // As s0x3xf32, with parentheses round an extent that is more than a number or a symbol.
 void print_shape(Text *text, const Value *value, const int64_t *symbols);
+// As tensor<s0x3xf32>, or a shape's type and then its elements.
+void print_type(Text *text, const Value *value, const int64_t *symbols);
 // The profiles and extensions in `needs`, with commas between.
 void print_needs(Text *text, unsigned needs);
-// Lines that say what the specification would call this graph. `graph` may be NULL.
-void print_conformance(Text *text, const Module *module, const Graph *graph,
-                       const int64_t *symbols);
 
 #endif

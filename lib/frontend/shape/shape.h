@@ -95,6 +95,11 @@ void shaper_undo(Shaper *s, const Shaper *before);
 // What is static about a definition that has been shaped.
 Type shaped_type(Shaper *s, const Definition *definition);
 
+// ---- notation.c
+
+// Checks the current operator's operands, and gives its results the extents that are named.
+void apply_notation(Shaper *s);
+
 // ---- rule_*.c
 
 typedef void Rule(Shaper *s);

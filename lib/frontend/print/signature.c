@@ -1,5 +1,5 @@
-// Says what a graph asks of an implementation, in the specification's terms: its profiles and
-// extensions, its level, and how it departs from the specification.
+// Prints a graph's inputs, outputs and guards, and what it asks of an implementation in the
+// specification's terms: its profiles and extensions, its level, and its departures.
 #include "frontend/print/print.h"
 
 static void print_set(Text *text, unsigned set, const char *const *names) {
@@ -99,8 +99,10 @@ static void print_level(Text *text, const Graph *graph, const int64_t *symbols) 
     text_add(text, "  level: 8K%s\n", level.is_open ? ", for inputs that keep within it" : "");
 }
 
-void print_conformance(Text *text, const Module *module, const Graph *graph,
-                       const int64_t *symbols) {
+// ---- The signature
+
+static void print_conformance(Text *text, const Module *module, const Graph *graph,
+                              const int64_t *symbols) {
   static const char *const departure_names[] = {
       "ranks that differ from the rule", "-1 as an extent", "strides that leave a remainder",
       "types outside the tables",        "older spellings", "unknown attributes",
@@ -114,4 +116,54 @@ void print_conformance(Text *text, const Module *module, const Graph *graph,
   text_add(text, "  not strict TOSA: ");
   print_set(text, departures, departure_names);
   text_add(text, "\n");
+}
+
+static void print_ports(Text *text, const char *label, const tj_port *ports, int count,
+                        Value *const *values, const int64_t *symbols) {
+  for (int i = 0; i < count; i++) {
+    text_add(text, "  %s %d (", label, i);
+    print_name(text, ports[i].name);
+    text_add(text, "): ");
+    Type declared = {ports[i].type, ports[i].rank, ports[i].shape};
+    if (values)
+      print_type(text, values[i], symbols);
+    else
+      text_add(text, "%s", type_text(text->arena, declared));
+    text_add(text, "\n");
+  }
+}
+
+static void print_guard(Text *text, const Guard *guard) {
+  static const char *const relations[] = {
+      [EQUAL] = " == ",
+      [AT_MOST] = " <= ",
+      [BROADCASTS] = " broadcasts with ",
+      [BROADCASTS_TO] = " is 1 or ",
+      [MULTIPLE_OF] = " is a multiple of ",
+      [POWER_OF_TWO] = " is a power of two",
+  };
+  text_add(text, "  guard: ");
+  extent_print(text, guard->a, NULL);
+  text_add(text, "%s", relations[guard->relation]);
+  if (guard->relation != POWER_OF_TWO) extent_print(text, guard->b, NULL);
+  text_add(text, "  (");
+  print_name(text, guard->subject.name);
+  if (guard->subject.where.line) text_add(text, ", line %d", guard->subject.where.line);
+  text_add(text, ")\n");
+}
+
+void print_signature(Text *text, const Module *module, const Graph *graph, const int64_t *symbols) {
+  Ports ports = module->ports;
+  text_add(text, "function @");
+  print_name(text, module->entry->name);
+  text_add(text, "\n");
+  print_ports(text, "input", ports.inputs, ports.input_count,
+              graph ? graph->body.arguments.items : NULL, symbols);
+  print_ports(text, "output", ports.outputs, ports.output_count,
+              graph ? graph->body.results.items : NULL, symbols);
+  // Given symbols have passed the guards, so there is nothing left to say of those.
+  for (int i = 0; graph && !symbols && i < graph->guards.count; i++)
+    print_guard(text, graph->guards.items[i]);
+  if (!graph) text_add(text, "  shapes are checked once the ranks of the inputs are known\n");
+  print_conformance(text, module, graph, symbols);
 }

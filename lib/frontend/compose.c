@@ -122,7 +122,7 @@ static Definitions definitions_of(Composer *c, const tj_value *values, int count
   return all;
 }
 
-static Type type_of(Composer *c, tj_type element, int rank, const int64_t *shape) {
+static TensorType type_of(Composer *c, tj_type element, int rank, const int64_t *shape) {
   if (!tj_type_size(element) || rank < TJ_DYNAMIC || rank > TJ_MAX_RANK)
     MISUSE(c, "a type or a rank is invalid");
   if (element == TJ_SHAPE && (rank != 1 || shape[0] < 0 || shape[0] > MAX_SHAPE_LENGTH))
@@ -130,13 +130,13 @@ static Type type_of(Composer *c, tj_type element, int rank, const int64_t *shape
   for (int i = 0; i < rank && element != TJ_SHAPE; i++)
     if (shape[i] < 1 && shape[i] != TJ_DYNAMIC) MISUSE(c, "extent %d is below 1", i);
   if (rank == TJ_DYNAMIC) return unranked(element);
-  return (Type){element, rank, arena_copy(c->arena, shape, (size_t)rank, sizeof *shape)};
+  return (TensorType){element, rank, arena_copy(c->arena, shape, (size_t)rank, sizeof *shape)};
 }
 
 void compose_input(Composer *c, const tj_port *port, tj_value *value) {
   if (!port || !value) MISUSE(c, "the port or the place for the value is null");
   Block *block = c->frame->block;
-  Type type = type_of(c, port->type, port->rank, port->shape);
+  TensorType type = type_of(c, port->type, port->rank, port->shape);
   if (type.rank == TJ_DYNAMIC && !c->frame->outer) MISUSE(c, "an input's rank must be known");
   const char *name =
       port->name ? own(c, port->name) : arena_format(c->arena, "arg%d", block->arguments.count);
@@ -148,7 +148,7 @@ void compose_input(Composer *c, const tj_port *port, tj_value *value) {
 // ---- Attributes
 
 static Attribute tensor_attribute(Composer *c, const char *name, const tj_tensor *tensor) {
-  Type type = type_of(c, tensor->type, tensor->rank, tensor->shape);
+  TensorType type = type_of(c, tensor->type, tensor->rank, tensor->shape);
   size_t bytes = tj_tensor_bytes(tensor);
   if (type_element_count(type) && (!bytes || !tensor->data))
     MISUSE(c, "%s needs static extents and data", name);

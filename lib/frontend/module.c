@@ -5,11 +5,11 @@
 #include <stdio.h>
 #include <string.h>
 
-Type vector_type(Arena *arena, tj_type element, int64_t length) {
-  return (Type){element, 1, arena_copy(arena, &length, 1, sizeof length)};
+TensorType vector_type(Arena *arena, tj_type element, int64_t length) {
+  return (TensorType){element, 1, arena_copy(arena, &length, 1, sizeof length)};
 }
 
-int64_t type_element_count(Type type) {
+int64_t type_element_count(TensorType type) {
   int64_t count = 1;
   for (int i = 0; i < type.rank; i++) {
     if (type.shape[i] == TJ_DYNAMIC) return TJ_DYNAMIC;
@@ -18,7 +18,7 @@ int64_t type_element_count(Type type) {
   return type.rank == TJ_DYNAMIC ? TJ_DYNAMIC : count;
 }
 
-bool shapes_compatible(Type a, Type b) {
+bool shapes_compatible(TensorType a, TensorType b) {
   if (a.rank == TJ_DYNAMIC || b.rank == TJ_DYNAMIC) return true;
   for (int i = 0; i < MIN(a.rank, b.rank); i++)
     if (a.shape[i] != b.shape[i] && a.shape[i] != TJ_DYNAMIC && b.shape[i] != TJ_DYNAMIC)
@@ -30,7 +30,7 @@ typedef struct TypeName {
   char chars[32 + 21 * TJ_MAX_RANK];
 } TypeName;
 
-static TypeName name_of(Type type) {
+static TypeName name_of(TensorType type) {
   TypeName name;
   bool is_shape = type.element == TJ_SHAPE && type.rank == 1;
   char *at = stpcpy(name.chars, is_shape ? "!tosa.shape<" : "tensor<");
@@ -44,7 +44,7 @@ static TypeName name_of(Type type) {
   return name;
 }
 
-const char *type_text(Arena *arena, Type type) {
+const char *type_text(Arena *arena, TensorType type) {
   return arena_format(arena, "%s", name_of(type).chars);
 }
 
@@ -74,8 +74,8 @@ static tj_status check_input(const Module *module, int index, const tj_tensor *i
   const char *name = module->ports.inputs[index].name;
   if (!tj_type_size(input->type) || input->rank < 0 || input->rank > TJ_MAX_RANK)
     return report(error, TJ_BAD_ARGUMENT, NOWHERE, "input %d has no valid type or rank", index);
-  Type given = {input->type, input->rank, input->shape};
-  Type declared = entry->body.arguments.items[index]->type;
+  TensorType given = {input->type, input->rank, input->shape};
+  TensorType declared = entry->body.arguments.items[index]->type;
   // A !tosa.shape<0> is the one thing that may be empty.
   int64_t least = declared.element == TJ_SHAPE && !declared.shape[0] ? 0 : 1;
   for (int i = 0; i < input->rank; i++)

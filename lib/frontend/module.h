@@ -24,32 +24,34 @@ typedef enum Departure {
 } Departure;
 
 // As declared: the rank and any extent may be TJ_DYNAMIC.
-typedef struct Type {
+typedef struct TensorType {
   tj_type element;
   int rank;
   const int64_t *shape;
-} Type;
+} TensorType;
 
-typedef LIST(Type) TypeList;
+typedef LIST(TensorType) TypeList;
 
-static inline Type unranked(tj_type element) { return (Type){element, TJ_DYNAMIC, NULL}; }
-Type vector_type(Arena *arena, tj_type element, int64_t length);
+static inline TensorType unranked(tj_type element) {
+  return (TensorType){element, TJ_DYNAMIC, NULL};
+}
+TensorType vector_type(Arena *arena, tj_type element, int64_t length);
 // TJ_DYNAMIC unless the type has that axis and states its extent.
-static inline int64_t type_extent(Type type, int axis) {
+static inline int64_t type_extent(TensorType type, int axis) {
   return type.shape && axis < type.rank ? type.shape[axis] : TJ_DYNAMIC;
 }
 // TJ_DYNAMIC unless the type is static; INT64_MAX if the count overflows.
-int64_t type_element_count(Type type);
+int64_t type_element_count(TensorType type);
 // Whether one tensor could have both shapes.
-bool shapes_compatible(Type a, Type b);
+bool shapes_compatible(TensorType a, TensorType b);
 // As MLIR spells it.
-const char *type_text(Arena *arena, Type type);
+const char *type_text(Arena *arena, TensorType type);
 
 // An argument or a result.
 typedef struct Definition {
   int id; // dense over the module
   const char *name;
-  Type type;
+  TensorType type;
   Constant *constant; // of the result of a const or const_shape
 } Definition;
 

@@ -35,9 +35,9 @@ enum {
 };
 
 // The element types of one use of an operator. NO_TYPE in a column that it lacks.
-typedef struct Types {
+typedef struct Columns {
   tj_type t, u, r, acc;
-} Types;
+} Columns;
 
 // Every combination of one type from each column.
 typedef struct TypeRow {
@@ -51,7 +51,7 @@ typedef struct TypeTable {
 } TypeTable;
 
 const TypeTable *op_types(OpKind kind);
-bool type_row_holds(const TypeRow *row, Types types);
+bool type_row_holds(const TypeRow *row, Columns types);
 // What any use of `type` needs.
 unsigned type_needs(tj_type type);
 

@@ -127,7 +127,7 @@ static bool column_holds(TypeSet set, tj_type type, tj_type t) {
   return set >> type & 1;
 }
 
-bool type_row_holds(const TypeRow *row, Types types) {
+bool type_row_holds(const TypeRow *row, Columns types) {
   return (row->t >> types.t & 1) && column_holds(row->u, types.u, types.t) &&
          column_holds(row->r, types.r, types.t) && column_holds(row->acc, types.acc, types.t);
 }

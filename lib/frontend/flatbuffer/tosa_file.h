@@ -38,7 +38,7 @@ enum {
 typedef struct Declaration {
   const char *name;
   const char *variable; // the name of the variable that it is, or NULL
-  Type type;
+  TensorType type;
   uint64_t data, data_length;
 } Declaration;
 

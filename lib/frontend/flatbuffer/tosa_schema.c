@@ -32,7 +32,7 @@ static tj_type element_type(Flatbuffer *f, uint64_t code, const char *owner) {
   refuse_file(f, "%s: the block-scaled type %s is not supported", owner, later[later_index]);
 }
 
-static Type tensor_type(Flatbuffer *f, Table tensor, const char *name) {
+static TensorType tensor_type(Flatbuffer *f, Table tensor, const char *name) {
   tj_type element = element_type(f, field_scalar(f, tensor, TENSOR_TYPE, 4, 0), name);
   if (field_scalar(f, tensor, TENSOR_SCALE_TYPE, 4, 0))
     refuse_file(f, "%s: block-scaled tensors are not supported", name);
@@ -45,7 +45,7 @@ static Type tensor_type(Flatbuffer *f, Table tensor, const char *name) {
     shape[i] = item_int32(f, extents, i);
     if (shape[i] < TJ_DYNAMIC) refuse_file(f, "%s: %d is no extent", name, (int)shape[i]);
   }
-  return (Type){element, extents.count, shape};
+  return (TensorType){element, extents.count, shape};
 }
 
 Declaration read_tensor_declaration(Flatbuffer *f, Table tensor) {
@@ -186,8 +186,8 @@ static Attribute read_field(const Field *x, const Slot *slot) {
   case HOLDS_PERMS:
   case HOLDS_WINDOW: return read_integers(x);
   case HOLDS_TYPE:
-    return type_attribute(x->name,
-                          (Type){.element = element_type(x->f, field_value(x, 4), x->s->name)});
+    return type_attribute(
+        x->name, (TensorType){.element = element_type(x->f, field_value(x, 4), x->s->name)});
   case HOLDS_BOUND: return read_bound(x);
   default: return word_attribute(x->name, field_string(x->f, x->table, x->number));
   }

@@ -35,7 +35,7 @@ void read_element(Scanner *s, tj_type type, void *element) {
 }
 
 // Returns the place after the last element.
-static char *read_nested(Scanner *s, Type type, int axis, char *element) {
+static char *read_nested(Scanner *s, TensorType type, int axis, char *element) {
   if (axis == type.rank) {
     read_element(s, type.element, element);
     return element + type_info[type.element].size;
@@ -109,7 +109,7 @@ static bool decode_gap(const Scanner *s, size_t offset, size_t length, char *byt
 }
 
 // `header` bytes come before the elements.
-static Constant *read_hex(Scanner s, Type type, size_t header) {
+static Constant *read_hex(Scanner s, TensorType type, size_t header) {
   Scanner start = s;
   Span text = scan_string(&s);
   const Gap *gap = source_gap(s.source, text.chars + text.length);
@@ -138,7 +138,7 @@ static Attribute read_outline(Reader *r, Scanner *s, Scanner *inside) {
   skip_group(s);
   expect(s, ":");
   Scanner start = *s;
-  Type type = read_type(r, s);
+  TensorType type = read_type(r, s);
   if (type_element_count(type) == TJ_DYNAMIC || type.element == TJ_SHAPE)
     scan_fail(&start, "a constant must be a tensor with a static shape");
   return (Attribute){.kind = ATTRIBUTE_TENSOR, .type = type, .constant = NEW(r->arena, Constant)};

@@ -61,7 +61,7 @@ static inline void descend(Scanner *s, int *depth) {
 // NO_TYPE if the word names none that we have.
 tj_type element_type_named(Span word);
 // A scalar type is read as a tensor of rank 0.
-Type read_type(Reader *r, Scanner *s);
+TensorType read_type(Reader *r, Scanner *s);
 // One type, or any number in parentheses.
 TypeList read_type_list(Reader *r, Scanner *s);
 

@@ -86,7 +86,7 @@ static void check_operand_types(Reader *r, const Statement *op, TypeList types, 
            types.count);
   for (int i = 0; i < types.count; i++) {
     const Definition *value = op->operands.items[first + i];
-    Type stated = types.items[i];
+    TensorType stated = types.items[i];
     if (value && (stated.element != value->type.element || !shapes_compatible(stated, value->type)))
       refuse(&r->builder, op, "%%%s is %s, but is used as %s", value->name,
              type_text(r->arena, value->type), type_text(r->arena, stated));
@@ -325,37 +325,37 @@ static void read_terminator(Reader *r, Scanner *s, Head head, Block *block) {
 }
 
 // %name, or %name:count.
-typedef struct Target {
+typedef struct ResultName {
   const char *name;
   Location where;
   int count;
-} Target;
+} ResultName;
 
-typedef LIST(Target) Targets;
+typedef LIST(ResultName) ResultNames;
 
-static Targets read_targets(Reader *r, Scanner *s) {
-  Targets targets = {0};
-  if (peek(s) != '%') return targets;
-  while (more(s, targets.count, "=")) {
-    Target target = {.where = here(s), .count = 1};
-    target.name = read_value_name(r, s);
+static ResultNames read_result_names(Reader *r, Scanner *s) {
+  ResultNames names = {0};
+  if (peek(s) != '%') return names;
+  while (more(s, names.count, "=")) {
+    ResultName result = {.where = here(s), .count = 1};
+    result.name = read_value_name(r, s);
     int64_t count = consume(s, ":") ? scan_count(s) : 1;
-    target.count = (int)MIN(count, MAX_OPERANDS);
-    PUSH(r->arena, targets, target);
+    result.count = (int)MIN(count, MAX_OPERANDS);
+    PUSH(r->arena, names, result);
   }
-  return targets;
+  return names;
 }
 
-static void bind_results(Reader *r, Targets targets, const Node *node) {
+static void bind_results(Reader *r, ResultNames names, const Node *node) {
   int64_t named = 0;
-  for (int i = 0; i < targets.count; i++) named += targets.items[i].count;
-  if (targets.count && named != node->results.count)
+  for (int i = 0; i < names.count; i++) named += names.items[i].count;
+  if (names.count && named != node->results.count)
     fail(r->arena, TJ_BAD_MODEL, node->where, "%s: it has %d results, but names for %lld",
          node->name, node->results.count, (long long)named);
-  for (int i = 0, first = 0; i < targets.count; first += targets.items[i++].count) {
-    Target target = targets.items[i];
-    if (target.count)
-      bind_name(r, target.where, target.name, &node->results.items[first], target.count);
+  for (int i = 0, first = 0; i < names.count; first += names.items[i++].count) {
+    ResultName result = names.items[i];
+    if (result.count)
+      bind_name(r, result.where, result.name, &node->results.items[first], result.count);
   }
 }
 
@@ -368,15 +368,15 @@ static bool read_operation(Reader *r, Scanner *s, Block *block, bool is_function
     block->end = here(s);
   }
   if (peek(s) == '}') return false; // a region that yields nothing may leave that unsaid
-  Targets targets = read_targets(r, s);
+  ResultNames names = read_result_names(r, s);
   Head head = read_head(s);
   bool is_last = head_is(head, "return") || head_is(head, "tosa.yield");
-  if (is_last && (!head_is(head, terminator) || targets.count))
+  if (is_last && (!head_is(head, terminator) || names.count))
     fail(r->arena, TJ_BAD_MODEL, head.where, "this block must end in a plain %s", terminator);
   if (is_last)
     read_terminator(r, s, head, block);
   else
-    bind_results(r, targets, (head_is(head, "call") ? read_call : read_operator)(r, s, head));
+    bind_results(r, names, (head_is(head, "call") ? read_call : read_operator)(r, s, head));
   skip_location(s);
   return !is_last;
 }

@@ -28,22 +28,22 @@ static _Noreturn void unsupported(Scanner *start, Span name) {
             (int)MIN(name.length, 80), name.chars);
 }
 
-static Type read_scalar_type(Scanner *s) {
+static TensorType read_scalar_type(Scanner *s) {
   Scanner start = *s;
   Span word = scan_word(s);
   tj_type element = element_type_named(word);
   if (element == NO_TYPE) unsupported(&start, word);
-  return (Type){.element = element};
+  return (TensorType){.element = element};
 }
 
-static Type read_quantised_type(Scanner *s) {
+static TensorType read_quantised_type(Scanner *s) {
   Scanner inside = *s;
   expect(&inside, "<");
   skip_group(s);
   return read_scalar_type(&inside);
 }
 
-static Type read_shape_type(Scanner *s) {
+static TensorType read_shape_type(Scanner *s) {
   expect(s, "<");
   Scanner start = *s;
   int64_t length = scan_count(s);
@@ -52,7 +52,7 @@ static Type read_shape_type(Scanner *s) {
   return vector_type(s->arena, TJ_SHAPE, length);
 }
 
-static Type read_dialect_type(Reader *r, Scanner *s) {
+static TensorType read_dialect_type(Reader *r, Scanner *s) {
   Scanner start = *s;
   s->at++;
   Span name = scan_suffix(s);
@@ -63,13 +63,13 @@ static Type read_dialect_type(Reader *r, Scanner *s) {
   if (!alias->read) {
     Scanner value = alias->start;
     consume_word(&value, "type");
-    Type type = read_type(r, &value);
+    TensorType type = read_type(r, &value);
     alias->read = arena_copy(r->arena, &type, 1, sizeof type);
   }
-  return *(Type *)alias->read;
+  return *(TensorType *)alias->read;
 }
 
-static Type read_tensor_type(Reader *r, Scanner *s) {
+static TensorType read_tensor_type(Reader *r, Scanner *s) {
   int64_t shape[TJ_MAX_RANK];
   int rank = 0;
   expect(s, "<");
@@ -81,19 +81,20 @@ static Type read_tensor_type(Reader *r, Scanner *s) {
     expect(s, "x");
   }
   Scanner start = *s;
-  Type element = read_type(r, s);
+  TensorType element = read_type(r, s);
   if (element.rank) expected(&start, "an element type");
   if (consume(s, ",")) skip_item(s); // an encoding
   expect(s, ">");
   if (!is_ranked) return unranked(element.element);
-  return (Type){element.element, rank, arena_copy(r->arena, shape, (size_t)rank, sizeof *shape)};
+  return (TensorType){element.element, rank,
+                      arena_copy(r->arena, shape, (size_t)rank, sizeof *shape)};
 }
 
-Type read_type(Reader *r, Scanner *s) {
+TensorType read_type(Reader *r, Scanner *s) {
   descend(s, &r->value_depth);
-  Type type = peek(s) == '!'              ? read_dialect_type(r, s)
-              : consume_word(s, "tensor") ? read_tensor_type(r, s)
-                                          : read_scalar_type(s);
+  TensorType type = peek(s) == '!'              ? read_dialect_type(r, s)
+                    : consume_word(s, "tensor") ? read_tensor_type(r, s)
+                                                : read_scalar_type(s);
   r->value_depth--;
   return type;
 }

@@ -124,7 +124,7 @@ static void print_ports(Text *text, const char *label, const tj_port *ports, int
     text_add(text, "  %s %d (", label, i);
     print_name(text, ports[i].name);
     text_add(text, "): ");
-    Type declared = {ports[i].type, ports[i].rank, ports[i].shape};
+    TensorType declared = {ports[i].type, ports[i].rank, ports[i].shape};
     if (values)
       print_type(text, values[i], symbols);
     else

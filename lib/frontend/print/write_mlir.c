@@ -20,7 +20,7 @@ typedef struct Writer {
 // A value in the text, which need not be one of the graph's.
 typedef struct Use {
   const char *name;
-  Type type;
+  TensorType type;
 } Use;
 
 typedef LIST(Use) Uses;
@@ -107,7 +107,7 @@ static void write_element(Text *text, tj_type type, const void *element) {
 }
 
 // Returns the place after the last element.
-static const char *write_nested(Text *text, Type type, int axis, const char *element) {
+static const char *write_nested(Text *text, TensorType type, int axis, const char *element) {
   if (axis == type.rank) {
     write_element(text, type.element, element);
     return element + tj_type_size(type.element);
@@ -139,7 +139,7 @@ static void write_dense(Writer *w, const Value *value) {
   if (!constant->data)
     fail(w->arena, TJ_BAD_MODEL, w->where,
          "a constant's values are elided, or were released when the graph first ran");
-  Type type = use_of(w, value).type;
+  TensorType type = use_of(w, value).type;
   const TypeInfo *info = &type_info[type.element];
   int64_t count = type_element_count(type);
   text_add(w->text, "dense<");

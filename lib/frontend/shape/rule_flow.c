@@ -5,7 +5,7 @@
 void rule_constant(Shaper *s) {
   Constant *constant = s->node->results.items[0]->constant;
   Value *value = result(s, 0);
-  Type type = declared_type(s, 0);
+  TensorType type = declared_type(s, 0);
   if (s->op->kind == OP_CONST) {
     set_declared(s, value, type);
     value->constant = constant;
@@ -35,7 +35,7 @@ void rule_variable_write(Shaper *s) {
 void rule_custom(Shaper *s) {
   const Value *first = s->op->operands.count ? operand(s, 0) : NULL;
   for (int i = 0; i < s->op->results.count; i++) {
-    Type type = declared_type(s, i);
+    TensorType type = declared_type(s, i);
     bool is_open = type_element_count(type) == TJ_DYNAMIC;
     if (is_open && (!first || first->rank != type.rank))
       reject(s, "result %d is %s; it must be static, or have the rank of the first operand", i,

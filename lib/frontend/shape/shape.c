@@ -39,7 +39,7 @@ Extent *copy_shape(Shaper *s, Value *value, const Value *like) {
              arena_copy(s->arena, (const void *)like->shape, (size_t)like->rank, sizeof(Extent));
 }
 
-Extent *set_declared(Shaper *s, Value *value, Type type) {
+Extent *set_declared(Shaper *s, Value *value, TensorType type) {
   set_rank(s, value, type.rank);
   for (int i = 0; i < type.rank; i++)
     if (type.shape[i] != TJ_DYNAMIC) value->shape[i] = number(s, type.shape[i]);
@@ -47,15 +47,15 @@ Extent *set_declared(Shaper *s, Value *value, Type type) {
 }
 
 // What is static about `value`. The type borrows `shape`.
-static Type static_type(const Value *value, int64_t shape[TJ_MAX_RANK]) {
+static TensorType static_type(const Value *value, int64_t shape[TJ_MAX_RANK]) {
   for (int i = 0; i < value->rank; i++)
     shape[i] = extent_is_constant(value->shape[i]) ? value->shape[i]->value : TJ_DYNAMIC;
-  return (Type){value->type, value->rank, shape};
+  return (TensorType){value->type, value->rank, shape};
 }
 
-static void require_declared(Shaper *s, const Value *value, Type declared, const char *what) {
+static void require_declared(Shaper *s, const Value *value, TensorType declared, const char *what) {
   int64_t shape[TJ_MAX_RANK];
-  Type found = static_type(value, shape);
+  TensorType found = static_type(value, shape);
   if (found.element != declared.element || !shapes_compatible(found, declared))
     reject(s, "%s is %s, but is declared %s", what, type_text(s->arena, found),
            type_text(s->arena, declared));
@@ -66,7 +66,7 @@ static void require_declared(Shaper *s, const Value *value, Type declared, const
 }
 
 // As require_declared, for a new value, which can then take the extents that are stated.
-static void refine(Shaper *s, Value *value, Type declared, const char *what) {
+static void refine(Shaper *s, Value *value, TensorType declared, const char *what) {
   require_declared(s, value, declared, what);
   for (int i = 0; i < declared.rank; i++)
     if (declared.shape[i] != TJ_DYNAMIC) value->shape[i] = number(s, declared.shape[i]);
@@ -216,7 +216,7 @@ static Extent new_symbol(Shaper *s, int input, int index, bool positive) {
 
 static Value *shape_input(Shaper *s, int index, const tj_tensor *inputs) {
   const Definition *argument = s->module->entry->body.arguments.items[index];
-  Type type = argument->type;
+  TensorType type = argument->type;
   Value *value = new_value(s, argument);
   if (type.element == TJ_SHAPE) {
     set_length(s, value, type.shape[0]);
@@ -307,6 +307,6 @@ void shaper_undo(Shaper *s, const Shaper *before) {
   s->graph->variables.count = MIN(s->graph->variables.count, s->module->variables.count);
 }
 
-Type shaped_type(Shaper *s, const Definition *definition) {
+TensorType shaped_type(Shaper *s, const Definition *definition) {
   return static_type(s->values[definition->id], NEW_ARRAY(s->arena, int64_t, TJ_MAX_RANK));
 }

@@ -64,7 +64,7 @@ void tolerate(Shaper *s, Departure departure, const char *what);
 static inline Extent number(Shaper *s, int64_t value) { return extent_constant(s->pool, value); }
 static inline Value *operand(const Shaper *s, int index) { return s->op->operands.items[index]; }
 static inline Value *result(const Shaper *s, int index) { return s->op->results.items[index]; }
-static inline Type declared_type(const Shaper *s, int index) {
+static inline TensorType declared_type(const Shaper *s, int index) {
   return s->node->results.items[index]->type;
 }
 static inline int shape_length(const Value *shape) { return (int)shape->shape[0]->value; }
@@ -75,7 +75,7 @@ Extent *set_length(Shaper *s, Value *value, int64_t length);
 // Gives `value` the shape of `like`.
 Extent *copy_shape(Shaper *s, Value *value, const Value *like);
 // Gives `value` the extents that `type` states; the others are left NULL.
-Extent *set_declared(Shaper *s, Value *value, Type type);
+Extent *set_declared(Shaper *s, Value *value, TensorType type);
 // Requires one type and shape of both. `what` names the two for messages.
 void require_alike(Shaper *s, const Value *a, const Value *b, const char *what);
 // Shapes a block into a new region, whose arguments are like `arguments`.
@@ -93,7 +93,7 @@ void shape_more(Shaper *s, int first);
 // Recovers from a failure, given a copy from before it.
 void shaper_undo(Shaper *s, const Shaper *before);
 // What is static about a definition that has been shaped.
-Type shaped_type(Shaper *s, const Definition *definition);
+TensorType shaped_type(Shaper *s, const Definition *definition);
 
 // ---- notation.c
 

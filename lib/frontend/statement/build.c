@@ -15,13 +15,13 @@ Builder builder_start(Arena *arena, bool strict) {
   return b;
 }
 
-static Definition *define(Builder *b, const char *name, Type type) {
+static Definition *define(Builder *b, const char *name, TensorType type) {
   Definition *definition = NEW(b->arena, Definition);
   *definition = (Definition){b->module->definition_count++, name, type, NULL};
   return definition;
 }
 
-Definition *build_argument(Builder *b, Block *block, const char *name, Type type) {
+Definition *build_argument(Builder *b, Block *block, const char *name, TensorType type) {
   PUSH(b->arena, block->arguments, define(b, name, type));
   return block->arguments.items[block->arguments.count - 1];
 }
@@ -30,10 +30,10 @@ Definition *build_argument(Builder *b, Block *block, const char *name, Type type
 
 // The type of a constant: that of its values, which the declared one may only make unsigned or
 // less static.
-static Type constant_type(Builder *b, const Statement *s, const Attribute *values,
-                          const Type *declared) {
+static TensorType constant_type(Builder *b, const Statement *s, const Attribute *values,
+                                const TensorType *declared) {
   if (values->kind != ATTRIBUTE_TENSOR) refuse(b, s, "%s must be a dense tensor", values->name);
-  Type type = values->type;
+  TensorType type = values->type;
   if (s->kind == OP_CONST_SHAPE) {
     int64_t length = type_element_count(type);
     if (type.element != TJ_I64) refuse(b, s, "values must have the type index");
@@ -54,20 +54,20 @@ static Type constant_type(Builder *b, const Statement *s, const Attribute *value
 
 static Constant *take_values(Builder *b, Statement *s) {
   Attribute *values = attribute_require(b, s, "values");
-  Type type = constant_type(b, s, values, s->types.count ? s->types.items : NULL);
+  TensorType type = constant_type(b, s, values, s->types.count ? s->types.items : NULL);
   if (!s->types.count) PUSH(b->arena, s->types, type);
   s->types.items[0] = type;
   return values->constant;
 }
 
-static Type variable_type(Builder *b, Statement *s) {
+static TensorType variable_type(Builder *b, Statement *s) {
   Attribute *type = attribute_find(s->attributes, "type");
   Attribute *shape = attribute_find(s->attributes, "var_shape");
   if (!type || type->kind != ATTRIBUTE_TYPE) refuse(b, s, "the attribute type is missing");
-  Type result = type->type;
+  TensorType result = type->type;
   if (shape) {
     Integers extents = attribute_integers(b, s, shape);
-    result = (Type){result.element, extents.count, extents.items};
+    result = (TensorType){result.element, extents.count, extents.items};
   }
   bool valid = result.element != TJ_SHAPE && result.rank >= 0 && result.rank <= TJ_MAX_RANK;
   for (int i = 0; i < result.rank; i++) valid &= result.shape[i] >= 1;
@@ -138,13 +138,13 @@ static Node *new_node(Builder *b, const Statement *s) {
   return node;
 }
 
-static void define_results(Builder *b, const Statement *s, Node *node, Types types) {
+static void define_results(Builder *b, const Statement *s, Node *node, Columns types) {
   const Slots *slots = &node->form->results;
   bool is_list = slots->count && slots->items[0].repeats;
   for (int i = 0; i < (is_list ? s->types.count : slots->count); i++) {
     const Slot *slot = slot_at(slots, i);
     tj_type element = !slot->column ? slot->type : slot->column == 'R' ? types.r : types.t;
-    Type type = s->types.count ? s->types.items[i] : unranked(element);
+    TensorType type = s->types.count ? s->types.items[i] : unranked(element);
     PUSH(b->arena, node->results, define(b, slot->name, type));
   }
 }
@@ -217,7 +217,7 @@ Definition *build_vector(Builder *b, const Statement *s, const char *name, tj_ty
       write_integer(type, element, values[i]);
   }
   Statement helper = helper_statement(b, s, type == TJ_SHAPE ? OP_CONST_SHAPE : OP_CONST, NULL);
-  Type stored = vector_type(b->arena, type == TJ_SHAPE ? TJ_I64 : type, count);
+  TensorType stored = vector_type(b->arena, type == TJ_SHAPE ? TJ_I64 : type, count);
   PUSH(b->arena, helper.attributes,
        (Attribute){"values", ATTRIBUTE_TENSOR, .type = stored, .constant = constant});
   return build_helper(b, &helper, name);
@@ -242,7 +242,7 @@ Constant *constant_unpack(Arena *arena, tj_type type, int64_t count, void *bytes
 
 // ---- The finished module
 
-static tj_port port_of(const char *name, Type type) {
+static tj_port port_of(const char *name, TensorType type) {
   tj_port port = {.name = name, .type = type.element, .rank = type.rank};
   for (int i = 0; i < type.rank; i++) port.shape[i] = type.shape[i];
   return port;

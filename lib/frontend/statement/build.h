@@ -26,7 +26,7 @@ typedef struct Attribute {
   const char *name;
   AttributeKind kind;
   bool taken;
-  Type type; // of a number or a tensor, or the value of a type
+  TensorType type; // of a number or a tensor, or the value of a type
   union {
     Scalar number;
     const char *word;
@@ -66,7 +66,7 @@ const Form *form_of(Builder *b, OpKind kind);
 Node *build_statement(Builder *b, Statement *s);
 // The callee may be read later. s->kind is not used.
 Node *build_call(Builder *b, const Statement *s, const Function *callee);
-Definition *build_argument(Builder *b, Block *block, const char *name, Type type);
+Definition *build_argument(Builder *b, Block *block, const char *name, TensorType type);
 // `names`, and any name in it, may be NULL; it lists the arguments and then the results.
 Module *builder_finish(Builder *b, const Function *entry, const char *const *names);
 
@@ -89,7 +89,7 @@ static inline Attribute element_attribute(const char *name, tj_type type, const 
 static inline Attribute word_attribute(const char *name, const char *word) {
   return (Attribute){name, ATTRIBUTE_WORD, .word = word};
 }
-static inline Attribute type_attribute(const char *name, Type type) {
+static inline Attribute type_attribute(const char *name, TensorType type) {
   return (Attribute){name, ATTRIBUTE_TYPE, .type = type};
 }
 Attribute list_attribute(Builder *b, const char *name, const int64_t *values, int count);
@@ -118,7 +118,7 @@ void complete(Builder *b, Statement *s);
 void upgrade(Builder *b, Statement *s);
 void build_attributes(Builder *b, Statement *s, Node *node);
 // Converts the operands that need it, and returns the type of each column.
-Types build_types(Builder *b, Statement *s, Node *node);
+Columns build_types(Builder *b, Statement *s, Node *node);
 
 // A statement that helps to say what `s` says, and so shares its name and place.
 Statement helper_statement(Builder *b, const Statement *s, OpKind kind, Definition *operand);

@@ -67,7 +67,7 @@ static Attribute usual_attribute(Builder *b, const Statement *s, const Slot *slo
   switch (slot->row->holds) {
   case HOLDS_FLAG: return integer_attribute(slot->name, usual);
   case HOLDS_CHOICE: return word_attribute(slot->name, slot->row->choice->words[usual]);
-  case HOLDS_TYPE: return type_attribute(slot->name, (Type){.element = usual_acc_type(s)});
+  case HOLDS_TYPE: return type_attribute(slot->name, (TensorType){.element = usual_acc_type(s)});
   case HOLDS_WINDOW:
     return list_attribute(b, slot->name, (int64_t[]){usual, usual, usual, usual, usual, usual},
                           slot_length(slot));

@@ -3,12 +3,12 @@
 // biases settle nothing: where a file gives them another type, they are converted.
 #include "frontend/statement/build.h"
 
-static tj_type *column_of(Types *types, const Slot *slot) {
+static tj_type *column_of(Columns *types, const Slot *slot) {
   return slot->column == 'T' ? &types->t : slot->column == 'U' ? &types->u : &types->r;
 }
 
 // The combinations that a row lets through and the specification does not.
-static bool suits_attributes(const Node *node, Types types) {
+static bool suits_attributes(const Node *node, Columns types) {
   const Attributes *a = &node->attributes;
   switch (node->kind) {
   case OP_CAST: return types.r != types.t;
@@ -18,7 +18,7 @@ static bool suits_attributes(const Node *node, Types types) {
   }
 }
 
-static const TypeRow *find_row(const Node *node, Types types) {
+static const TypeRow *find_row(const Node *node, Columns types) {
   if (node->attributes.input_unsigned) types.t = signed_twin(types.t);
   if (node->attributes.output_unsigned) types.r = signed_twin(types.r);
   const TypeTable *table = op_types(node->kind);
@@ -28,7 +28,7 @@ static const TypeRow *find_row(const Node *node, Types types) {
 }
 
 // R for a statement that declares no result: T if that will do, else the narrowest that will.
-static tj_type infer_result(Builder *b, const Statement *s, const Node *node, Types types) {
+static tj_type infer_result(Builder *b, const Statement *s, const Node *node, Columns types) {
   if (s->kind == OP_CAST || s->kind == OP_RESCALE) refuse(b, s, "the result's type must be given");
   types.r = types.t;
   if (find_row(node, types)) return types.r;
@@ -37,8 +37,8 @@ static tj_type infer_result(Builder *b, const Statement *s, const Node *node, Ty
   return s->kind == OP_ARGMAX ? TJ_I32 : types.t;
 }
 
-static Types settle_columns(Builder *b, const Statement *s, const Node *node) {
-  Types types = {NO_TYPE, NO_TYPE, NO_TYPE, node->attributes.acc_type};
+static Columns settle_columns(Builder *b, const Statement *s, const Node *node) {
+  Columns types = {NO_TYPE, NO_TYPE, NO_TYPE, node->attributes.acc_type};
   const Slots *operands = &node->form->operands, *results = &node->form->results;
   for (int i = s->types.count - 1; i >= 0; i--)
     if (slot_at(results, i)->column)
@@ -54,7 +54,7 @@ static Types settle_columns(Builder *b, const Statement *s, const Node *node) {
   return types;
 }
 
-static const char *describe(Builder *b, Types types) {
+static const char *describe(Builder *b, Columns types) {
   Text text = {.arena = b->arena};
   text_add(&text, "%s", tj_type_name(types.t));
   if (types.u != NO_TYPE) text_add(&text, " and %s", tj_type_name(types.u));
@@ -63,7 +63,7 @@ static const char *describe(Builder *b, Types types) {
   return text.chars;
 }
 
-static void check_columns(Builder *b, const Statement *s, const Node *node, Types types) {
+static void check_columns(Builder *b, const Statement *s, const Node *node, Columns types) {
   const TypeRow *row = find_row(node, types);
   b->module->needs |= type_needs(types.t) | type_needs(types.u) | type_needs(types.r);
   if (row) {
@@ -75,13 +75,13 @@ static void check_columns(Builder *b, const Statement *s, const Node *node, Type
   }
 }
 
-static bool slot_admits(const Slot *slot, Types types, tj_type type) {
+static bool slot_admits(const Slot *slot, Columns types, tj_type type) {
   if (slot->column) return type == *column_of(&types, slot);
   return slot->type == NO_TYPE ? type != TJ_SHAPE : type == slot->type;
 }
 
-static _Noreturn void mismatch(Builder *b, const Statement *s, const Slot *slot, Types types,
-                               Type found) {
+static _Noreturn void mismatch(Builder *b, const Statement *s, const Slot *slot, Columns types,
+                               TensorType found) {
   tj_type wanted = slot->column ? *column_of(&types, slot) : slot->type;
   const char *text = type_text(b->arena, found);
   if (wanted == NO_TYPE || wanted == TJ_SHAPE)
@@ -90,7 +90,7 @@ static _Noreturn void mismatch(Builder *b, const Statement *s, const Slot *slot,
   refuse(b, s, "%s is %s, but must hold %s", slot->name, text, tj_type_name(wanted));
 }
 
-static Definition *convert(Builder *b, const Statement *s, const Slot *slot, Types types,
+static Definition *convert(Builder *b, const Statement *s, const Slot *slot, Columns types,
                            Definition *operand) {
   tj_type from = operand->type.element;
   tj_type to = slot->column ? *column_of(&types, slot) : slot->type;
@@ -118,7 +118,7 @@ static Definition *convert(Builder *b, const Statement *s, const Slot *slot, Typ
 }
 
 // These rules are about the flags as the file states them, before its types add to them.
-static void check_rescale(Builder *b, const Statement *s, Attributes *a, Types types) {
+static void check_rescale(Builder *b, const Statement *s, Attributes *a, Columns types) {
   if (a->scale32 && types.t == TJ_I48) refuse(b, s, "scale32 must be false for an i48 input");
   if (a->double_round && !a->scale32) refuse(b, s, "DOUBLE_ROUND needs scale32");
   if (a->input_unsigned && a->output_unsigned)
@@ -131,8 +131,8 @@ static void check_rescale(Builder *b, const Statement *s, Attributes *a, Types t
   a->output_unsigned |= type_info[types.r].is_unsigned;
 }
 
-Types build_types(Builder *b, Statement *s, Node *node) {
-  Types types = settle_columns(b, s, node);
+Columns build_types(Builder *b, Statement *s, Node *node) {
+  Columns types = settle_columns(b, s, node);
   check_columns(b, s, node, types);
   if (s->kind == OP_RESCALE) check_rescale(b, s, &node->attributes, types);
   for (int i = 0; i < s->types.count; i++) {

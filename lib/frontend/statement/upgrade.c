@@ -10,9 +10,11 @@ static void older(Builder *b, const Statement *s) {
   depart(b, s, OLDER_SPELLING, "this is not its TOSA 1.0 form");
 }
 
-static Type operand_type(const Statement *s, int index) { return s->operands.items[index]->type; }
+static TensorType operand_type(const Statement *s, int index) {
+  return s->operands.items[index]->type;
+}
 
-static Type result_type(const Statement *s) {
+static TensorType result_type(const Statement *s) {
   return s->types.count ? s->types.items[0] : unranked(operand_type(s, 0).element);
 }
 
@@ -92,7 +94,7 @@ static void supply_acc_type(Builder *b, Statement *s) {
   tj_type result = result_type(s).element;
   tj_type usual = is_float(result) ? TJ_F32 : TJ_I32;
   tj_type acc = type_info[result].bits > 32 ? result : usual;
-  supply(b, s, type_attribute("acc_type", (Type){.element = acc}));
+  supply(b, s, type_attribute("acc_type", (TensorType){.element = acc}));
 }
 
 static void upgrade_convolution(Builder *b, Statement *s) {

@@ -30,7 +30,7 @@ typedef struct Mark {
   Block block;
   const Frame *frame;
   const Closed *closed;
-  int handle_count, node_count, operator_count;
+  int handle_count, node_count, integer_count, operator_count;
   Shaper shaper;
 } Mark;
 
@@ -69,8 +69,15 @@ Composer *composer_start(Arena *arena, const tj_graph_options *options) {
 
 void composer_mark(Composer *c) {
   c->builder.block = c->frame->block;
-  c->mark = (Mark){*c->builder.module, *c->frame->block,      c->frame,          c->closed,
-                   c->handles.count,   c->builder.node_count, c->operator_count, *c->shaper};
+  c->mark = (Mark){.module = *c->builder.module,
+                   .block = *c->frame->block,
+                   .frame = c->frame,
+                   .closed = c->closed,
+                   .handle_count = c->handles.count,
+                   .node_count = c->builder.node_count,
+                   .integer_count = c->builder.integer_count,
+                   .operator_count = c->operator_count,
+                   .shaper = *c->shaper};
 }
 
 // The shaper's graph keeps what the failed call added. That does no harm, as it only checks: the
@@ -83,6 +90,7 @@ void composer_undo(Composer *c) {
   c->closed = mark->closed;
   c->handles.count = mark->handle_count;
   c->builder.node_count = mark->node_count;
+  c->builder.integer_count = mark->integer_count;
   c->operator_count = mark->operator_count;
   shaper_undo(c->shaper, &mark->shaper);
 }
@@ -114,7 +122,7 @@ static Definitions definitions_of(Composer *c, const tj_value *values, int count
   return all;
 }
 
-static Type type_of(Composer *c, tj_type element, int rank, const int64_t *shape) {
+static TensorType type_of(Composer *c, tj_type element, int rank, const int64_t *shape) {
   if (!tj_type_size(element) || rank < TJ_DYNAMIC || rank > TJ_MAX_RANK)
     MISUSE(c, "a type or a rank is invalid");
   if (element == TJ_SHAPE && (rank != 1 || shape[0] < 0 || shape[0] > MAX_SHAPE_LENGTH))
@@ -122,13 +130,13 @@ static Type type_of(Composer *c, tj_type element, int rank, const int64_t *shape
   for (int i = 0; i < rank && element != TJ_SHAPE; i++)
     if (shape[i] < 1 && shape[i] != TJ_DYNAMIC) MISUSE(c, "extent %d is below 1", i);
   if (rank == TJ_DYNAMIC) return unranked(element);
-  return (Type){element, rank, arena_copy(c->arena, shape, (size_t)rank, sizeof *shape)};
+  return (TensorType){element, rank, arena_copy(c->arena, shape, (size_t)rank, sizeof *shape)};
 }
 
 void compose_input(Composer *c, const tj_port *port, tj_value *value) {
   if (!port || !value) MISUSE(c, "the port or the place for the value is null");
   Block *block = c->frame->block;
-  Type type = type_of(c, port->type, port->rank, port->shape);
+  TensorType type = type_of(c, port->type, port->rank, port->shape);
   if (type.rank == TJ_DYNAMIC && !c->frame->outer) MISUSE(c, "an input's rank must be known");
   const char *name =
       port->name ? own(c, port->name) : arena_format(c->arena, "arg%d", block->arguments.count);
@@ -140,7 +148,7 @@ void compose_input(Composer *c, const tj_port *port, tj_value *value) {
 // ---- Attributes
 
 static Attribute tensor_attribute(Composer *c, const char *name, const tj_tensor *tensor) {
-  Type type = type_of(c, tensor->type, tensor->rank, tensor->shape);
+  TensorType type = type_of(c, tensor->type, tensor->rank, tensor->shape);
   size_t bytes = tj_tensor_bytes(tensor);
   if (type_element_count(type) && (!bytes || !tensor->data))
     MISUSE(c, "%s needs static extents and data", name);
@@ -151,22 +159,15 @@ static Attribute tensor_attribute(Composer *c, const char *name, const tj_tensor
   return (Attribute){name, ATTRIBUTE_TENSOR, .type = type, .constant = constant};
 }
 
-static Attribute integers_attribute(Composer *c, const char *name, const tj_attribute *given) {
-  Attribute a = {name, ATTRIBUTE_LIST, .list = {0}};
-  check_array(c, given->integers, given->count, "integers");
-  for (int i = 0; i < given->count; i++)
-    PUSH(c->arena, a.list, integer_attribute(name, given->integers[i]));
-  return a;
-}
-
 static Attribute attribute_of(Composer *c, const tj_attribute *given) {
   if (!given->name) MISUSE(c, "an attribute has no name");
   const char *name = own(c, given->name);
   switch (given->kind) {
   case TJ_INTEGER: return integer_attribute(name, given->integer);
-  case TJ_INTEGERS: return integers_attribute(c, name, given);
-  case TJ_REAL:
-    return (Attribute){name, ATTRIBUTE_REAL, .type.element = TJ_F64, .number.real = given->real};
+  case TJ_INTEGERS:
+    check_array(c, given->integers, given->count, "integers");
+    return list_attribute(&c->builder, name, given->integers, given->count);
+  case TJ_REAL: return element_attribute(name, TJ_F64, &given->real);
   case TJ_ELEMENT_TYPE: return type_attribute(name, type_of(c, given->type, 0, NULL));
   case TJ_WORD:
     if (given->word) return word_attribute(name, own(c, given->word));

@@ -11,10 +11,11 @@ void check_schema_version(Flatbuffer *f, Table version) {
   bool is_draft = field_scalar(f, version, VERSION_DRAFT, 1, true);
   // Drafts of 1.0.0 number their operators and types differently from the release.
   if (major == 1 && (minor == 1 || (minor == 0 && (patch > 0 || !is_draft)))) return;
-  fail(f->arena, TJ_BAD_MODEL, f->where,
-       "this .tosa file has version %d.%d.%d%s, but only 1.0 and 1.1 can be read; export it again "
-       "with a converter for TOSA 1.0",
-       major, minor, patch, is_draft ? " (draft)" : "");
+  refuse_file(
+      f,
+      "this .tosa file has version %d.%d.%d%s, but only 1.0 and 1.1 can be read; export it again "
+      "with a converter for TOSA 1.0",
+      major, minor, patch, is_draft ? " (draft)" : "");
 }
 
 // ---- Tensors
@@ -26,29 +27,25 @@ static tj_type element_type(Flatbuffer *f, uint64_t code, const char *owner) {
   uint64_t index = code - 1, later_index = index - COUNT_OF(types);
   if (index < COUNT_OF(types) && types[index] != NO_TYPE) return types[index];
   if (later_index >= COUNT_OF(later))
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: type number %" PRIu64 " is not an element type",
-         owner, code);
+    refuse_file(f, "%s: type number %" PRIu64 " is not an element type", owner, code);
   if (!later[later_index]) return TJ_I64;
-  fail(f->arena, TJ_BAD_MODEL, f->where, "%s: the block-scaled type %s is not supported", owner,
-       later[later_index]);
+  refuse_file(f, "%s: the block-scaled type %s is not supported", owner, later[later_index]);
 }
 
-static Type tensor_type(Flatbuffer *f, Table tensor, const char *name) {
+static TensorType tensor_type(Flatbuffer *f, Table tensor, const char *name) {
   tj_type element = element_type(f, field_scalar(f, tensor, TENSOR_TYPE, 4, 0), name);
   if (field_scalar(f, tensor, TENSOR_SCALE_TYPE, 4, 0))
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: block-scaled tensors are not supported", name);
+    refuse_file(f, "%s: block-scaled tensors are not supported", name);
   if (field_scalar(f, tensor, TENSOR_IS_UNRANKED, 1, false)) return unranked(element);
   Vector extents = field_vector(f, tensor, TENSOR_SHAPE, sizeof(int32_t));
   if (extents.count > TJ_MAX_RANK)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: a rank of %d is past the limit of %d", name,
-         extents.count, TJ_MAX_RANK);
+    refuse_file(f, "%s: a rank of %d is past the limit of %d", name, extents.count, TJ_MAX_RANK);
   int64_t *shape = NEW_ARRAY(f->arena, int64_t, extents.count);
   for (int i = 0; i < extents.count; i++) {
     shape[i] = item_int32(f, extents, i);
-    if (shape[i] < TJ_DYNAMIC)
-      fail(f->arena, TJ_BAD_MODEL, f->where, "%s: %d is no extent", name, (int)shape[i]);
+    if (shape[i] < TJ_DYNAMIC) refuse_file(f, "%s: %d is no extent", name, (int)shape[i]);
   }
-  return (Type){element, extents.count, shape};
+  return (TensorType){element, extents.count, shape};
 }
 
 Declaration read_tensor_declaration(Flatbuffer *f, Table tensor) {
@@ -73,7 +70,7 @@ Declaration read_shape_declaration(Flatbuffer *f, Table shape) {
   int64_t length = (int64_t)field_scalar(f, shape, SHAPE_RANK, 4, 0);
   Vector data = field_vector(f, shape, SHAPE_DATA, 1);
   if (length > MAX_SHAPE_LENGTH)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: a shape holds at most %d", name, MAX_SHAPE_LENGTH);
+    refuse_file(f, "%s: a shape holds at most %d", name, MAX_SHAPE_LENGTH);
   return (Declaration){name, NULL, vector_type(f->arena, TJ_SHAPE, length), data.start,
                        (uint64_t)data.count};
 }
@@ -84,13 +81,12 @@ Attribute read_declared_values(Flatbuffer *f, const Declaration *d, const char *
   if (a.type.element == TJ_SHAPE) a.type.element = TJ_I64;
   int64_t count = type_element_count(a.type);
   int bits = a.type.element == TJ_BOOL ? 8 : type_info[a.type.element].bits;
-  if (count == TJ_DYNAMIC)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: a constant must have a static shape", d->name);
+  if (count == TJ_DYNAMIC) refuse_file(f, "%s: a constant must have a static shape", d->name);
   if (count && !d->data_length) return a;
   const char *data = flatbuffer_bytes(f, d->data, d->data_length);
   if (count > (int64_t)d->data_length * 8 / bits)
-    fail(f->arena, TJ_BAD_MODEL, f->where, "%s: %" PRIu64 " bytes are too few for %s", d->name,
-         d->data_length, type_text(f->arena, d->type));
+    refuse_file(f, "%s: %" PRIu64 " bytes are too few for %s", d->name, d->data_length,
+                type_text(f->arena, d->type));
   size_t length = (size_t)ceil_div(count * bits, 8);
   void *copy = memcpy(arena_block(f->arena, length), data, length);
   a.constant = constant_unpack(f->arena, a.type.element, count, copy, bits);
@@ -136,7 +132,7 @@ static const char *operator_name(uint64_t code) {
 Statement start_operator(Flatbuffer *f, Builder *b, Table op, int index) {
   uint64_t code = field_scalar(f, op, OPERATOR_CODE, 4, 0);
   const char *name = operator_name(code);
-  if (!name) fail(f->arena, TJ_BAD_MODEL, f->where, "unknown operator number %" PRIu64, code);
+  if (!name) refuse_file(f, "unknown operator number %" PRIu64, code);
   Statement s = statement_start(b, arena_format(f->arena, "tosa.%s", name), f->where);
   s.name = arena_format(f->arena, "%s (operator %d)", s.name, index);
   return s;
@@ -171,44 +167,36 @@ static Attribute read_bound(const Field *x) {
   tj_type type = x->s->operands.count ? x->s->operands.items[0]->type.element : TJ_I8;
   Vector bytes = field_vector(x->f, x->table, x->number, 1);
   if (bytes.count < type_info[type].size) refuse(x->b, x->s, "%s is missing", x->name);
-  const char *element = flatbuffer_bytes(x->f, bytes.start, tj_type_size(type));
-  if (!is_float(type)) return integer_attribute(x->name, read_integer(type, element));
-  return (Attribute){x->name, ATTRIBUTE_REAL, .number.real = read_float(type, element)};
+  return element_attribute(x->name, type, flatbuffer_bytes(x->f, bytes.start, tj_type_size(type)));
 }
 
-static Attribute read_enumerator(const Field *x, const char *const words[4]) {
-  uint64_t code = field_value(x, 4);
-  return word_attribute(x->name, code < 4 && words[code] ? words[code] : "UNKNOWN");
+// Words are numbered from 1. Writers leave nan_mode, the one that is optional, unset on integers.
+static Attribute read_enumerator(const Field *x, const Slot *slot) {
+  const Choice *choice = slot->row->choice;
+  uint64_t code = field_value(x, 4), index = !code && slot->optional ? 0 : code - 1;
+  return word_attribute(x->name,
+                        index < (uint64_t)choice->count ? choice->words[index] : "UNKNOWN");
 }
 
-static bool is_one_of(const char *name, const char *first, const char *second) {
-  return !strcmp(name, first) || !strcmp(name, second);
-}
-
-static Attribute read_field(const Field *x, bool is_list) {
-  const char *name = x->name;
-  if (is_list || !strcmp(name, "perms")) return read_integers(x);
-  if (is_one_of(name, "min_val", "max_val")) return read_bound(x);
-  if (is_one_of(name, "operator_name", "domain_name"))
-    return word_attribute(name, field_string(x->f, x->table, x->number));
-  if (!strcmp(name, "axis")) return integer_attribute(name, (int32_t)field_value(x, 4));
-  if (!strcmp(name, "acc_type"))
-    return type_attribute(name, (Type){element_type(x->f, field_value(x, 4), x->s->name), 0, NULL});
-  // Writers leave nan_mode unset on integers.
-  if (!strcmp(name, "nan_mode"))
-    return read_enumerator(x, (const char *[4]){"PROPAGATE", "PROPAGATE", "IGNORE"});
-  if (!strcmp(name, "mode"))
-    return read_enumerator(x, (const char *[4]){NULL, "NEAREST_NEIGHBOR", "BILINEAR"});
-  if (!strcmp(name, "rounding_mode"))
-    return read_enumerator(x,
-                           (const char *[]){NULL, "SINGLE_ROUND", "INEXACT_ROUND", "DOUBLE_ROUND"});
-  return integer_attribute(name, (int64_t)field_value(x, 1));
+static Attribute read_field(const Field *x, const Slot *slot) {
+  switch (slot->row->holds) {
+  case HOLDS_FLAG: return integer_attribute(x->name, (int64_t)field_value(x, 1));
+  case HOLDS_CHOICE: return read_enumerator(x, slot);
+  case HOLDS_AXIS: return integer_attribute(x->name, (int32_t)field_value(x, 4));
+  case HOLDS_PERMS:
+  case HOLDS_WINDOW: return read_integers(x);
+  case HOLDS_TYPE:
+    return type_attribute(
+        x->name, (TensorType){.element = element_type(x->f, field_value(x, 4), x->s->name)});
+  case HOLDS_BOUND: return read_bound(x);
+  default: return word_attribute(x->name, field_string(x->f, x->table, x->number));
+  }
 }
 
 // The schema lists an operator's attributes as ops.def does, but for acc_type, which it puts last.
 static int field_number(const Slots *slots, int index) {
   for (int i = 0; i <= index; i++)
-    if (!strcmp(slots->items[i].name, "acc_type")) return i == index ? slots->count - 1 : index - 1;
+    if (slots->items[i].row->holds == HOLDS_TYPE) return i == index ? slots->count - 1 : index - 1;
   return index;
 }
 
@@ -222,7 +210,7 @@ void read_operator_attributes(Flatbuffer *f, Builder *b, Table op, Statement *s)
   for (int i = 0; table && i < slots->count; i++) {
     const Slot *slot = &slots->items[i];
     Field field = {f, b, s, table, field_number(slots, i), slot->name};
-    PUSH(f->arena, s->attributes, read_field(&field, slot->rank == 1));
+    PUSH(f->arena, s->attributes, read_field(&field, slot));
   }
   if (s->kind == OP_CAST && is_its_own && field_scalar(f, table, 0, 1, false))
     PUSH(f->arena, s->attributes, integer_attribute("input_unsigned", true));

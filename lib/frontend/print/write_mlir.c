@@ -20,7 +20,7 @@ typedef struct Writer {
 // A value in the text, which need not be one of the graph's.
 typedef struct Use {
   const char *name;
-  Type type;
+  TensorType type;
 } Use;
 
 typedef LIST(Use) Uses;
@@ -92,17 +92,13 @@ static void write_uses(Writer *w, const char *before, Uses uses, unsigned parts,
 // ---- Constants
 
 static void write_element(Text *text, tj_type type, const void *element) {
-  if (!is_float(type)) {
-    int64_t value = read_integer(type, element);
-    if (type == TJ_BOOL)
-      text_add(text, "%s", value ? "true" : "false");
-    else
-      text_add(text, "%" PRId64, value);
-  } else if (isfinite(read_float(type, element))) {
-    size_t start = text->length;
-    text_add(text, "%.*e", type == TJ_F64 ? 16 : 8, read_float(type, element));
-    char *comma = strchr(text->chars + start, ','); // the host's locale may have put one
-    if (comma) *comma = '.';
+  Scalar scalar = scalar_load(type, element);
+  if (type == TJ_BOOL) {
+    text_add(text, "%s", scalar.integer ? "true" : "false");
+  } else if (!is_float(type)) {
+    text_add(text, "%" PRId64, scalar.integer);
+  } else if (isfinite(scalar.real)) {
+    print_real(text, scalar.real, type == TJ_F64 ? 16 : 8, true);
   } else {
     uint64_t bits = 0;
     memcpy(&bits, element, tj_type_size(type));
@@ -111,7 +107,7 @@ static void write_element(Text *text, tj_type type, const void *element) {
 }
 
 // Returns the place after the last element.
-static const char *write_nested(Text *text, Type type, int axis, const char *element) {
+static const char *write_nested(Text *text, TensorType type, int axis, const char *element) {
   if (axis == type.rank) {
     write_element(text, type.element, element);
     return element + tj_type_size(type.element);
@@ -143,7 +139,7 @@ static void write_dense(Writer *w, const Value *value) {
   if (!constant->data)
     fail(w->arena, TJ_BAD_MODEL, w->where,
          "a constant's values are elided, or were released when the graph first ran");
-  Type type = use_of(w, value).type;
+  TensorType type = use_of(w, value).type;
   const TypeInfo *info = &type_info[type.element];
   int64_t count = type_element_count(type);
   text_add(w->text, "dense<");
@@ -166,9 +162,8 @@ static Use write_shape(Writer *w, const char *name, const int64_t *elements, int
 
 // ---- Attributes
 
-static void write_window(Writer *w, const Attributes *a, const Slot *slot) {
-  int count = slot->extents[0][0] - '0';
-  const int64_t *values = known_values(w, window_attribute(a, slot->name), count);
+static void write_window(Writer *w, const Extent *extents, int count) {
+  const int64_t *values = known_values(w, extents, count);
   if (!values) fail(w->arena, TJ_BAD_INPUT, w->where, "writing a computed window needs inputs");
   for (int i = 0; i < count; i++)
     text_add(w->text, "%s%" PRId64, i ? ", " : "array<i64: ", values[i]);
@@ -177,60 +172,36 @@ static void write_window(Writer *w, const Attributes *a, const Slot *slot) {
 
 static void write_bound(Writer *w, tj_type type, Scalar bound) {
   int64_t element = 0;
-  if (is_float(type))
-    write_float(type, &element, bound.real);
-  else
-    write_integer(type, &element, bound.integer);
+  scalar_store(type, &element, bound);
   write_element(w->text, type, &element);
   text_add(w->text, " : %s", tj_type_name(type));
 }
 
-// NULL unless the attribute is a flag, an enumerator or a type.
-static const char *attribute_choice(const Attributes *a, const char *name) {
-  const struct {
-    const char *name;
-    bool is_set;
-    const char *set, *clear;
-  } choices[] = {
-      {"nan_mode", a->ignore_nan, "#tosa.nan_mode<IGNORE>", "#tosa.nan_mode<PROPAGATE>"},
-      {"mode", a->bilinear, "#tosa.resize_mode<BILINEAR>", "#tosa.resize_mode<NEAREST_NEIGHBOR>"},
-      {"rounding_mode", a->double_round, "#tosa.rounding_mode<DOUBLE_ROUND>",
-       "#tosa.rounding_mode<SINGLE_ROUND>"},
-      {"acc_type", true, tj_type_name(a->acc_type), NULL},
-      {"local_bound", a->local_bound, "true", "false"},
-      {"round", a->round, "true", "false"},
-      {"inverse", a->inverse, "true", "false"},
-      {"scale32", a->scale32, "true", "false"},
-      {"per_channel", a->per_channel, "true", "false"},
-      {"input_unsigned", a->input_unsigned, "true", "false"},
-      {"output_unsigned", a->output_unsigned, "true", "false"},
-  };
-  for (int i = 0; i < COUNT_OF(choices); i++)
-    if (!strcmp(choices[i].name, name))
-      return choices[i].is_set ? choices[i].set : choices[i].clear;
-  return NULL;
-}
-
 static void write_attribute(Writer *w, const Op *op, const Slot *slot) {
-  const Attributes *a = &op->attributes;
-  const char *name = slot->name, *choice = attribute_choice(a, name);
-  if (choice) {
-    text_add(w->text, "%s", choice);
-  } else if (slot->rank == 1) {
-    write_window(w, a, slot);
-  } else if (!strcmp(name, "values")) {
-    write_dense(w, op->results.items[0]);
-  } else if (!strcmp(name, "axis")) {
-    text_add(w->text, "%d : i32", a->axis);
-  } else if (!strcmp(name, "perms")) {
+  const void *field = attribute_field(&op->attributes, slot->row);
+  const Choice *choice = slot->row->choice;
+  switch (slot->row->holds) {
+  case HOLDS_FLAG: text_add(w->text, "%s", *(const bool *)field ? "true" : "false"); break;
+  case HOLDS_CHOICE:
+    text_add(w->text, "#tosa.%s<%s>", choice->mnemonic,
+             choice->words[*(const bool *)field ? choice->count - 1 : 0]);
+    break;
+  case HOLDS_AXIS: text_add(w->text, "%d : i32", *(const int *)field); break;
+  case HOLDS_PERMS:
     text_add(w->text, "array<i32");
     for (int i = 0; i < op->results.items[0]->rank; i++)
-      text_add(w->text, "%s %d", i ? "," : ":", a->perms[i]);
+      text_add(w->text, "%s %d", i ? "," : ":", ((const int *)field)[i]);
     text_add(w->text, ">");
-  } else if (op->kind == OP_CLAMP) {
-    write_bound(w, op->results.items[0]->type, !strcmp(name, "min_val") ? a->min_val : a->max_val);
-  } else {
-    write_string(w->text, !strcmp(name, "name") || !strcmp(name, "operator_name") ? a->name : "");
+    break;
+  case HOLDS_WINDOW: write_window(w, field, slot_length(slot)); break;
+  case HOLDS_TYPE: text_add(w->text, "%s", tj_type_name(*(const tj_type *)field)); break;
+  case HOLDS_BOUND: write_bound(w, op->results.items[0]->type, *(const Scalar *)field); break;
+  case HOLDS_NAME: write_string(w->text, *(const char *const *)field); break;
+  case HOLDS_OTHER:
+    if (op->kind == OP_CONST)
+      write_dense(w, op->results.items[0]);
+    else
+      write_string(w->text, "");
   }
 }
 
@@ -254,11 +225,12 @@ static Use write_rank_change(Writer *w, Use use, int rank) {
   return result;
 }
 
-// Whether the operator broadcasts this operand, going by the notation of the elementwise ones.
+// Whether the operator broadcasts this operand. Only one that does has a second tensor of any rank
+// in a column of its type table.
 static bool broadcasts(const Form *form, const Slot *slot) {
-  const Slots *operands = &form->operands;
-  return slot->rank == TJ_DYNAMIC && slot->type != TJ_SHAPE && operands->count > 1 &&
-         !strcmp(operands->items[1].name, "input2");
+  const Slot *second = &form->operands.items[1];
+  return slot->rank == TJ_DYNAMIC && form->operands.count > 1 && second->column &&
+         second->rank == TJ_DYNAMIC;
 }
 
 static Uses write_operands(Writer *w, const Op *op, const Form *form) {
@@ -267,7 +239,7 @@ static Uses write_operands(Writer *w, const Op *op, const Form *form) {
   for (int i = 0; result && i < uses.count; i++) {
     const Slot *slot = slot_at(&form->operands, i);
     Use *use = &uses.items[i];
-    int rank = slot_is_scalar(slot) ? 1 : broadcasts(form, slot) ? result->rank : use->type.rank;
+    int rank = slot_length(slot) == 1 ? 1 : broadcasts(form, slot) ? result->rank : use->type.rank;
     if (rank != use->type.rank) *use = write_rank_change(w, *use, rank);
     if (i != uses.count - 1 || (op->kind != OP_RESHAPE && op->kind != OP_SLICE)) continue;
     const int64_t *extents = known_values(w, result->shape, result->rank);

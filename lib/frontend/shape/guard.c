@@ -67,15 +67,6 @@ static tj_status explain(const Guard *guard, const int64_t *symbols, tj_status s
   return report(error, status, guard->subject.where, "%s", m.chars);
 }
 
-void reject(Shaper *s, const char *format, ...) {
-  Message m;
-  va_list arguments;
-  va_start(arguments, format);
-  vsnprintf(m.chars, sizeof m.chars, format, arguments);
-  va_end(arguments);
-  fail(s->arena, TJ_BAD_MODEL, s->subject.where, "%s: %s", s->subject.name, m.chars);
-}
-
 void tolerate(Shaper *s, Departure departure, const char *what) {
   if (s->module->strict) reject(s, "%s, which strict TOSA does not allow", what);
   s->graph->departures |= departure;
@@ -165,9 +156,8 @@ static Verdict decide(Shaper *s, Relation relation, Extent a, Extent b) {
   }
 }
 
-static _Noreturn void refute(Shaper *s, const Guard *guard) {
+static void refute(Shaper *s, const Guard *guard) {
   fail_unless_ok(s->arena, explain(guard, NULL, TJ_BAD_MODEL, s->arena->error));
-  __builtin_unreachable();
 }
 
 void require(Shaper *s, Relation relation, Extent a, Extent b, const char *format, ...) {
@@ -183,10 +173,11 @@ void require(Shaper *s, Relation relation, Extent a, Extent b, const char *forma
   va_start(arguments, format);
   vsnprintf(m.chars, sizeof m.chars, format, arguments);
   va_end(arguments);
-  Guard *guard = *kept = NEW(s->arena, Guard);
+  Guard *guard = NEW(s->arena, Guard);
   *guard = (Guard){relation, a, b, NULL, s->subject, arena_format(s->arena, "%s", m.chars)};
   if (verdict == REFUTED) refute(s, guard);
-  PUSH(s->arena, s->graph->guards, guard);
+  // Only now, since a composer goes on after a refusal and may meet the same condition again.
+  PUSH(s->arena, s->graph->guards, *kept = guard);
 }
 
 Extent simpler(Extent a, Extent b) {
@@ -215,7 +206,7 @@ void require_size(Shaper *s, const Value *value) {
   for (int i = 0; value->type != TJ_SHAPE && i < value->rank; i++)
     require(s, AT_MOST, number(s, 1), value->shape[i],
             "axis %d would have an extent of $2, but each must be at least 1", i);
-  Guard guard = {FITS, .value = value, s->subject, "a value is too large: "};
+  Guard guard = {.value = value, s->subject, "a value is too large: "};
   int64_t bytes;
   if (!fits(value, NULL, &bytes)) refute(s, &guard);
   keep_size_guard(s, guard, bytes);

@@ -39,7 +39,7 @@ Extent *copy_shape(Shaper *s, Value *value, const Value *like) {
              arena_copy(s->arena, (const void *)like->shape, (size_t)like->rank, sizeof(Extent));
 }
 
-Extent *set_declared(Shaper *s, Value *value, Type type) {
+Extent *set_declared(Shaper *s, Value *value, TensorType type) {
   set_rank(s, value, type.rank);
   for (int i = 0; i < type.rank; i++)
     if (type.shape[i] != TJ_DYNAMIC) value->shape[i] = number(s, type.shape[i]);
@@ -47,15 +47,15 @@ Extent *set_declared(Shaper *s, Value *value, Type type) {
 }
 
 // What is static about `value`. The type borrows `shape`.
-static Type static_type(const Value *value, int64_t shape[TJ_MAX_RANK]) {
+static TensorType static_type(const Value *value, int64_t shape[TJ_MAX_RANK]) {
   for (int i = 0; i < value->rank; i++)
     shape[i] = extent_is_constant(value->shape[i]) ? value->shape[i]->value : TJ_DYNAMIC;
-  return (Type){value->type, value->rank, shape};
+  return (TensorType){value->type, value->rank, shape};
 }
 
-static void require_declared(Shaper *s, const Value *value, Type declared, const char *what) {
+static void require_declared(Shaper *s, const Value *value, TensorType declared, const char *what) {
   int64_t shape[TJ_MAX_RANK];
-  Type found = static_type(value, shape);
+  TensorType found = static_type(value, shape);
   if (found.element != declared.element || !shapes_compatible(found, declared))
     reject(s, "%s is %s, but is declared %s", what, type_text(s->arena, found),
            type_text(s->arena, declared));
@@ -66,7 +66,7 @@ static void require_declared(Shaper *s, const Value *value, Type declared, const
 }
 
 // As require_declared, for a new value, which can then take the extents that are stated.
-static void refine(Shaper *s, Value *value, Type declared, const char *what) {
+static void refine(Shaper *s, Value *value, TensorType declared, const char *what) {
   require_declared(s, value, declared, what);
   for (int i = 0; i < declared.rank; i++)
     if (declared.shape[i] != TJ_DYNAMIC) value->shape[i] = number(s, declared.shape[i]);
@@ -94,84 +94,6 @@ bool known_scalar(const Value *value, double *scalar) {
                                   : (double)read_integer(value->type, data);
   return true;
 }
-
-// ---- The notation of the operator table
-
-typedef struct Binding {
-  const char *name, *slot;
-  Extent extent;
-} Binding;
-
-typedef struct Bindings {
-  int count;
-  Binding items[16];
-} Bindings;
-
-static Binding *find_binding(Bindings *bindings, const char *name) {
-  for (int i = 0; i < bindings->count; i++)
-    if (!strcmp(bindings->items[i].name, name)) return &bindings->items[i];
-  return NULL;
-}
-
-static void bind_extent(Shaper *s, Bindings *bindings, const Slot *slot, const char *name,
-                        Extent extent) {
-  Binding *bound = find_binding(bindings, name);
-  if (name[0] >= '0' && name[0] <= '9') {
-    require(s, EQUAL, extent, number(s, name[0] - '0'), "%s holds $1, but must hold $2",
-            slot->name);
-  } else if (bound) {
-    require(s, EQUAL, bound->extent, extent, "%s is $1 in %s but $2 in %s", name, bound->slot,
-            slot->name);
-    bound->extent = simpler(bound->extent, extent);
-  } else {
-    bindings->items[bindings->count++] = (Binding){name, slot->name, extent};
-  }
-}
-
-static void check_zero_point(Shaper *s, const Slot *slot, const Value *zero_point) {
-  double value;
-  if (!known_scalar(zero_point, &value) || value == 0) return;
-  const Attributes *a = &s->op->attributes;
-  int bits = is_float(zero_point->type) ? 0 : type_info[zero_point->type].bits;
-  bool is_unsigned = slot->column == 'R' ? a->output_unsigned : a->input_unsigned;
-  if (bits == 8 || (bits == 16 && is_unsigned && (value == 32768 || value == -32768))) return;
-  reject(s, "%s must be 0%s for %s", slot->name, bits == 16 && is_unsigned ? " or 32768" : "",
-         tj_type_name(zero_point->type));
-}
-
-static void bind_operand(Shaper *s, Bindings *bindings, const Slot *slot, const Value *value) {
-  bool is_scalar = slot_is_scalar(slot);
-  if (is_scalar && value->rank != 1)
-    tolerate(s, UNEQUAL_RANKS, arena_format(s->arena, "%s has rank %d", slot->name, value->rank));
-  else if (value->rank != slot->rank)
-    reject(s, "%s must have rank %d, but has rank %d", slot->name, slot->rank, value->rank);
-  for (int i = 0; i < value->rank; i++)
-    bind_extent(s, bindings, slot, slot->extents[is_scalar ? 0 : i], value->shape[i]);
-  if (strstr(slot->name, "_zp")) check_zero_point(s, slot, value);
-  // Every vector but a bias is meant to be known when the graph is compiled.
-  if (slot->rank == 1 && !value->constant && !value->elements && strcmp(slot->name, "bias") != 0)
-    s->graph->needs |= EXT_DYNAMIC;
-}
-
-static void apply_notation(Shaper *s) {
-  const Form *form = s->node->form;
-  Bindings bindings = {.count = 0};
-  for (int i = 0; i < s->op->operands.count; i++) {
-    const Slot *slot = slot_at(&form->operands, i);
-    if (slot->rank != TJ_DYNAMIC) bind_operand(s, &bindings, slot, operand(s, i));
-  }
-  for (int i = 0; i < s->op->results.count; i++) {
-    const Slot *slot = slot_at(&form->results, i);
-    if (slot->rank != TJ_DYNAMIC) set_rank(s, result(s, i), slot->rank);
-    for (int axis = 0; axis < slot->rank; axis++) {
-      const Binding *bound = find_binding(&bindings, slot->extents[axis]);
-      if (bound) result(s, i)->shape[axis] = bound->extent;
-    }
-  }
-}
-
-// The notation has said it all.
-void rule_notation(Shaper *s) { (void)s; }
 
 // ---- Operators, regions and calls
 
@@ -294,7 +216,7 @@ static Extent new_symbol(Shaper *s, int input, int index, bool positive) {
 
 static Value *shape_input(Shaper *s, int index, const tj_tensor *inputs) {
   const Definition *argument = s->module->entry->body.arguments.items[index];
-  Type type = argument->type;
+  TensorType type = argument->type;
   Value *value = new_value(s, argument);
   if (type.element == TJ_SHAPE) {
     set_length(s, value, type.shape[0]);
@@ -385,6 +307,6 @@ void shaper_undo(Shaper *s, const Shaper *before) {
   s->graph->variables.count = MIN(s->graph->variables.count, s->module->variables.count);
 }
 
-Type shaped_type(Shaper *s, const Definition *definition) {
+TensorType shaped_type(Shaper *s, const Definition *definition) {
   return static_type(s->values[definition->id], NEW_ARRAY(s->arena, int64_t, TJ_MAX_RANK));
 }

@@ -14,7 +14,6 @@ typedef enum Relation {
   BROADCASTS_TO, // a is 1 or b
   MULTIPLE_OF,
   POWER_OF_TWO, // a is one
-  FITS,         // `value` has at most MAX_TENSOR_BYTES
 } Relation;
 
 // What a guard or a refusal blames.
@@ -27,7 +26,7 @@ typedef struct Subject {
 struct Guard {
   Relation relation;
   Extent a, b;
-  const Value *value;
+  const Value *value; // of a size guard, which has no relation: it must fit MAX_TENSOR_BYTES
   Subject subject;
   const char *message; // in which $1 and $2 stand for a and b
 };
@@ -56,7 +55,7 @@ void require(Shaper *s, Relation relation, Extent a, Extent b, const char *forma
 void require_size(Shaper *s, const Value *value);
 // Of two extents that are required to be equal, the one to carry on with.
 Extent simpler(Extent a, Extent b);
-_Noreturn void reject(Shaper *s, const char *format, ...) PRINTF_LIKE(2);
+#define reject(s, ...) fail_about((s)->arena, (s)->subject.where, (s)->subject.name, __VA_ARGS__)
 // Notes the departure, or rejects it if the module is strict.
 void tolerate(Shaper *s, Departure departure, const char *what);
 
@@ -65,7 +64,7 @@ void tolerate(Shaper *s, Departure departure, const char *what);
 static inline Extent number(Shaper *s, int64_t value) { return extent_constant(s->pool, value); }
 static inline Value *operand(const Shaper *s, int index) { return s->op->operands.items[index]; }
 static inline Value *result(const Shaper *s, int index) { return s->op->results.items[index]; }
-static inline Type declared_type(const Shaper *s, int index) {
+static inline TensorType declared_type(const Shaper *s, int index) {
   return s->node->results.items[index]->type;
 }
 static inline int shape_length(const Value *shape) { return (int)shape->shape[0]->value; }
@@ -76,7 +75,7 @@ Extent *set_length(Shaper *s, Value *value, int64_t length);
 // Gives `value` the shape of `like`.
 Extent *copy_shape(Shaper *s, Value *value, const Value *like);
 // Gives `value` the extents that `type` states; the others are left NULL.
-Extent *set_declared(Shaper *s, Value *value, Type type);
+Extent *set_declared(Shaper *s, Value *value, TensorType type);
 // Requires one type and shape of both. `what` names the two for messages.
 void require_alike(Shaper *s, const Value *a, const Value *b, const char *what);
 // Shapes a block into a new region, whose arguments are like `arguments`.
@@ -94,7 +93,12 @@ void shape_more(Shaper *s, int first);
 // Recovers from a failure, given a copy from before it.
 void shaper_undo(Shaper *s, const Shaper *before);
 // What is static about a definition that has been shaped.
-Type shaped_type(Shaper *s, const Definition *definition);
+TensorType shaped_type(Shaper *s, const Definition *definition);
+
+// ---- notation.c
+
+// Checks the current operator's operands, and gives its results the extents that are named.
+void apply_notation(Shaper *s);
 
 // ---- rule_*.c
 

@@ -26,7 +26,7 @@ typedef struct Attribute {
   const char *name;
   AttributeKind kind;
   bool taken;
-  Type type; // of a number or a tensor, or the value of a type
+  TensorType type; // of a number or a tensor, or the value of a type
   union {
     Scalar number;
     const char *word;
@@ -66,7 +66,7 @@ const Form *form_of(Builder *b, OpKind kind);
 Node *build_statement(Builder *b, Statement *s);
 // The callee may be read later. s->kind is not used.
 Node *build_call(Builder *b, const Statement *s, const Function *callee);
-Definition *build_argument(Builder *b, Block *block, const char *name, Type type);
+Definition *build_argument(Builder *b, Block *block, const char *name, TensorType type);
 // `names`, and any name in it, may be NULL; it lists the arguments and then the results.
 Module *builder_finish(Builder *b, const Function *entry, const char *const *names);
 
@@ -82,23 +82,30 @@ Constant *constant_unpack(Arena *arena, tj_type type, int64_t count, void *bytes
 static inline Attribute integer_attribute(const char *name, int64_t value) {
   return (Attribute){name, ATTRIBUTE_INTEGER, .type = {.element = TJ_I64}, .number.integer = value};
 }
+static inline Attribute element_attribute(const char *name, tj_type type, const void *element) {
+  return (Attribute){name, is_float(type) ? ATTRIBUTE_REAL : ATTRIBUTE_INTEGER,
+                     .type.element = type, .number = scalar_load(type, element)};
+}
 static inline Attribute word_attribute(const char *name, const char *word) {
   return (Attribute){name, ATTRIBUTE_WORD, .word = word};
 }
-static inline Attribute type_attribute(const char *name, Type type) {
+static inline Attribute type_attribute(const char *name, TensorType type) {
   return (Attribute){name, ATTRIBUTE_TYPE, .type = type};
 }
+Attribute list_attribute(Builder *b, const char *name, const int64_t *values, int count);
 // NULL if there is none, or it has been taken.
 Attribute *attribute_find(AttributeList list, const char *name);
 
 // ---- Among the builder's files
 
-_Noreturn void refuse(Builder *b, const Statement *s, const char *format, ...) PRINTF_LIKE(3);
+#define refuse(b, s, ...) fail_about((b)->arena, (s)->where, (s)->name, __VA_ARGS__)
 // Notes the departure, or refuses it if the module is strict.
 void depart(Builder *b, const Statement *s, Departure departure, const char *what);
 
 typedef LIST(int64_t) Integers;
 
+// As attribute_find, but refuses a statement that has none.
+Attribute *attribute_require(Builder *b, const Statement *s, const char *name);
 // As attribute_find, and no later search finds it again.
 Attribute *attribute_take(Statement *s, const char *name);
 // These refuse an attribute that is of another kind.
@@ -111,7 +118,7 @@ void complete(Builder *b, Statement *s);
 void upgrade(Builder *b, Statement *s);
 void build_attributes(Builder *b, Statement *s, Node *node);
 // Converts the operands that need it, and returns the type of each column.
-Types build_types(Builder *b, Statement *s, Node *node);
+Columns build_types(Builder *b, Statement *s, Node *node);
 
 // A statement that helps to say what `s` says, and so shares its name and place.
 Statement helper_statement(Builder *b, const Statement *s, OpKind kind, Definition *operand);

@@ -10,9 +10,11 @@ static void older(Builder *b, const Statement *s) {
   depart(b, s, OLDER_SPELLING, "this is not its TOSA 1.0 form");
 }
 
-static Type operand_type(const Statement *s, int index) { return s->operands.items[index]->type; }
+static TensorType operand_type(const Statement *s, int index) {
+  return s->operands.items[index]->type;
+}
 
-static Type result_type(const Statement *s) {
+static TensorType result_type(const Statement *s) {
   return s->types.count ? s->types.items[0] : unranked(operand_type(s, 0).element);
 }
 
@@ -30,21 +32,14 @@ static void supply(Builder *b, Statement *s, Attribute attribute) {
 }
 
 static Attribute *take_required(Builder *b, Statement *s, const char *name) {
-  Attribute *a = attribute_take(s, name);
-  if (!a) refuse(b, s, "%s is missing", name);
-  return a;
+  attribute_require(b, s, name);
+  return attribute_take(s, name);
 }
 
 static Integers take_integers(Builder *b, Statement *s, const char *name, int count) {
   Integers list = attribute_integers(b, s, take_required(b, s, name));
   if (list.count != count) refuse(b, s, "%s must hold %d integers", name, count);
   return list;
-}
-
-static Attribute list_attribute(Builder *b, const char *name, const int64_t *values, int count) {
-  Attribute a = {name, ATTRIBUTE_LIST, .list = {0}};
-  for (int i = 0; i < count; i++) PUSH(b->arena, a.list, integer_attribute(name, values[i]));
-  return a;
 }
 
 static Attribute constant_as_attribute(Builder *b, const Statement *s, const char *name,
@@ -99,7 +94,7 @@ static void supply_acc_type(Builder *b, Statement *s) {
   tj_type result = result_type(s).element;
   tj_type usual = is_float(result) ? TJ_F32 : TJ_I32;
   tj_type acc = type_info[result].bits > 32 ? result : usual;
-  supply(b, s, type_attribute("acc_type", (Type){.element = acc}));
+  supply(b, s, type_attribute("acc_type", (TensorType){.element = acc}));
 }
 
 static void upgrade_convolution(Builder *b, Statement *s) {
@@ -282,8 +277,7 @@ static void upgrade_rescale(Builder *b, Statement *s) {
 static void upgrade_cast(Builder *b, Statement *s) {
   Attribute *flag = attribute_take(s, "input_unsigned");
   if (!flag || !attribute_integer(b, s, flag)) return;
-  tj_type from = operand_type(s, 0).element;
-  tj_type to = from == TJ_I8 ? TJ_U8 : from == TJ_I16 ? TJ_U16 : from == TJ_I32 ? TJ_U32 : from;
+  tj_type to = unsigned_twin(operand_type(s, 0).element);
   if (!type_info[to].is_unsigned) refuse(b, s, "input_unsigned needs i8, i16 or i32");
   Statement reinterpret = helper_statement(b, s, OP_CAST, s->operands.items[0]);
   PUSH(b->arena, reinterpret.types, unranked(to));
@@ -378,10 +372,7 @@ static void upgrade_const(Builder *b, Statement *s) {
   if (a->kind != ATTRIBUTE_INTEGER && a->kind != ATTRIBUTE_REAL) return;
   Constant *scalar = NEW(b->arena, Constant);
   *scalar = (Constant){arena_block(b->arena, sizeof a->number), true};
-  if (a->kind == ATTRIBUTE_REAL)
-    write_float(a->type.element, scalar->data, a->number.real);
-  else
-    write_integer(a->type.element, scalar->data, a->number.integer);
+  scalar_store(a->type.element, scalar->data, a->number);
   a->kind = ATTRIBUTE_TENSOR;
   a->constant = scalar;
 }

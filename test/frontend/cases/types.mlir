@@ -69,6 +69,12 @@
 ? graph 2x4xui8 3xi32 3xi8
 > input error 3:6: tosa.rescale: multiplier holds 3, but must hold 4
 
+(%x: tensor<2xui8>, %m: tensor<1xi32>, %z: tensor<1xi8>)
+%r = tosa.rescale %x, %m, %z, %z, %z scale32(true) rounding_mode<SINGLE_ROUND> per_channel(false) input_unsigned(true) output_unsigned(false) : tensor<2xi8>
+? signature strict
+> EXT-DYNAMIC
+> !not strict
+
 (%x: tensor<2x!quant.uniform<u16:f32, 0.5:32768>>)
 %r = tosa.rescale %x {multiplier = [16384], shift = [14], input_zp = 32768, output_zp = 0, scale32 = false, double_round = false, per_channel = false} : tensor<2x!quant.uniform<i8<-127:127>:f32, 1.0>>
 ? graph
@@ -123,6 +129,23 @@
 > not strict TOSA: unknown attributes
 ? graph strict
 > model error 2:6: tosa.abs: it has an attribute my.map
+
+// Each kind of attribute, from its default through to TOSA 1.0 text.
+(%x: tensor<1x4x4x1xi8>, %s: !tosa.shape<1>)
+%0 = tosa.avg_pool2d %x {kernel = [2, 3]}
+%1 = tosa.clamp %x {min_val = -1, max_val = 5, nan_mode = IGNORE}
+%2 = tosa.transpose %x {perms = [0, 2, 1, 3]}
+%3 = tosa.reduce_max %x {axis = 2}
+%4 = tosa.rescale %x, [1], [14] -> i8
+%5 = tosa.custom %x {operator_name = "f"} -> tensor<2xi8>
+tosa.assert_equal_shape %s, %s
+? mlir shorthand
+> <{kernel = array<i64: 2, 3>, stride = array<i64: 1, 1>, pad = array<i64: 0, 0, 0, 0>, acc_type = i32}>
+> <{min_val = -1 : i8, max_val = 5 : i8, nan_mode = #tosa.nan_mode<IGNORE>}>
+> <{perms = array<i32: 0, 2, 1, 3>}>
+> <{axis = 2 : i32, nan_mode = #tosa.nan_mode<PROPAGATE>}>
+> <{scale32 = true, rounding_mode = #tosa.rounding_mode<SINGLE_ROUND>, per_channel = false,
+> <{operator_name = "f", domain_name = "", implementation_attrs = ""}>
 
 (%x: tensor<32xf4E2M1FN>)
 ? graph

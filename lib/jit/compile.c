@@ -40,15 +40,16 @@ static void compile(void *context) {
   Work *w = context;
   Compiler *compiler = w->compiler;
   const Target *target = compiler->target;
-  if (!compiler->machine) {
+  LLVMTargetMachineRef *machine = &compiler->machines[w->kernel->cold];
+  if (!*machine) {
     LLVMTargetRef kind;
     check(w, LLVMGetTargetFromTriple(target->triple, &kind, &w->message));
-    compiler->machine =
-        LLVMCreateTargetMachine(kind, target->triple, target->cpu, target->features,
-                                LLVMCodeGenLevelLess, LLVMRelocPIC, LLVMCodeModelSmall);
+    LLVMCodeGenOptLevel level = w->kernel->cold ? LLVMCodeGenLevelNone : LLVMCodeGenLevelLess;
+    *machine = LLVMCreateTargetMachine(kind, target->triple, target->cpu, target->features, level,
+                                       LLVMRelocPIC, LLVMCodeModelSmall);
   }
   LLVMSetTarget(w->module, target->triple);
-  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(compiler->machine);
+  LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(*machine);
   LLVMSetModuleDataLayout(w->module, layout);
   LLVMDisposeTargetData(layout);
   emit_kernel(w->arena, w->module, w->builder, w->name, w->kernel, target, w->symbols);
@@ -60,8 +61,8 @@ static void compile(void *context) {
     w->result = (Bytes){w->message, strlen(w->message)};
   } else {
     LLVMCodeGenFileType type = w->output == OUTPUT_ASM ? LLVMAssemblyFile : LLVMObjectFile;
-    check(w, LLVMTargetMachineEmitToMemoryBuffer(compiler->machine, w->module, type, &w->message,
-                                                 &w->buffer));
+    check(w,
+          LLVMTargetMachineEmitToMemoryBuffer(*machine, w->module, type, &w->message, &w->buffer));
     w->result = (Bytes){LLVMGetBufferStart(w->buffer), LLVMGetBufferSize(w->buffer)};
   }
   w->result.data = arena_string(w->arena, w->result.data, w->result.length);
@@ -88,4 +89,7 @@ Bytes compile_kernel(Compiler *compiler, Arena *arena, const char *name, const K
   return w.result;
 }
 
-void compiler_free(Compiler *compiler) { LLVMDisposeTargetMachine(compiler->machine); }
+void compiler_free(Compiler *compiler) {
+  for (int i = 0; i < COUNT_OF(compiler->machines); i++)
+    LLVMDisposeTargetMachine(compiler->machines[i]);
+}

@@ -102,7 +102,7 @@ tj_status fold_constants(tj_graph *graph, Variant *variant, bool *waited, tj_err
 // One thread's means of compiling. Start one zeroed but for `target`.
 typedef struct Compiler {
   const Target *target;
-  LLVMTargetMachineRef machine;
+  LLVMTargetMachineRef machines[2]; // by Kernel.cold
 } Compiler;
 
 typedef enum Output { OUTPUT_OBJECT, OUTPUT_LLVM, OUTPUT_ASM } Output;
@@ -175,8 +175,6 @@ struct Plan {
   Plan *newer, *older, *next_queued;
 };
 
-// The value of an extent that the guards have bounded; INT64_MAX if it overflows all the same.
-int64_t value_of(Extent extent, const int64_t *symbols);
 // Where part number i of n equal parts of `total` begins.
 static inline int64_t part_of(int64_t total, int64_t i, int64_t n) {
   return total / n * i + total % n * i / n;
@@ -184,8 +182,7 @@ static inline int64_t part_of(int64_t total, int64_t i, int64_t n) {
 // Fills in the jobs and places, in plan->arena.
 void plan_layout(Plan *plan, const tj_engine *engine);
 Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols);
-// Rough cycles for all of a kernel.
-double kernel_cycles(const Kernel *kernel, const int64_t *symbols);
+
 // Tasks worth making of this much work.
 int tasks_for(const tj_engine *engine, double cycles, int per_thread);
 

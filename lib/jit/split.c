@@ -11,18 +11,6 @@ enum {
   LEAST_TILES = 16,     // to reuse a panel of weights for
 };
 
-int64_t value_of(Extent extent, const int64_t *symbols) {
-  int64_t value;
-  return extent_evaluate(extent, symbols, &value) ? value : INT64_MAX;
-}
-
-double kernel_cycles(const Kernel *kernel, const int64_t *symbols) {
-  double cycles = kernel->cycles + kernel->depth_cycles * (double)value_of(kernel->depth, symbols);
-  for (int i = 0; i < kernel->loop_count; i++)
-    cycles *= (double)value_of(kernel->loops[i].count, symbols);
-  return cycles;
-}
-
 int tasks_for(const tj_engine *engine, double cycles, int per_thread) {
   int threads = (int)fmin(engine->options.threads, 2 * cycles / LEAST_SHARED_CYCLES);
   return threads < 2 ? 1 : threads * (int)fmax(1, fmin(per_thread, cycles / threads / TASK_CYCLES));

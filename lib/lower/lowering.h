@@ -72,6 +72,8 @@ bool is_contiguous(Lowering *l, Extent offset, Extent variable, int run);
 // Whether they are at least evenly spaced there.
 bool is_linear(Lowering *l, Extent offset, Extent variable, int run);
 
+// Sorts dimensions by falling stride; those of stride 0 stay put. Returns whether any moved.
+bool sort_by_stride(int *order, const double *strides, int count);
 // Whether an index map between tensors of these sizes is not worth composing further.
 bool is_tangled(const Extent *map, int count, Extent from_size, Extent to_size);
 
@@ -205,6 +207,7 @@ View new_state(Lowering *l, tj_type type, int rank, const Extent *shape);
 void fuse(Lowering *l);
 Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
+void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);
 // Also fills in kernel->symbols.
 const char *kernel_text(Lowering *l, Kernel *kernel);
 void link_program(Lowering *l);

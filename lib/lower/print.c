@@ -110,10 +110,17 @@ const char *kernel_text(Lowering *l, Kernel *k) {
     add_place(&p, k->stores.items[i].target);
     text_add(&p.text, "\n");
   }
+  for (int i = 0; i < k->lookaheads.count; i++) {
+    text_add(&p.text, "  prefetch");
+    add_place(&p, k->lookaheads.items[i].access);
+    add_extent(&p, " + ", k->lookaheads.items[i].distance);
+    text_add(&p.text, "\n");
+  }
+  if (k->cold) text_add(&p.text, "  cold\n");
   if (k->large_result) text_add(&p.text, "  large\n");
   if (k->streams) {
     add_extent(&p, "  past the cache if ", k->streams);
-    text_add(&p.text, "\n");
+    text_add(&p.text, ", aligned to %d\n", k->row_alignment);
   }
   // The plan reads these from the first of several equal kernels.
   if (k->unit_size) {

@@ -45,6 +45,12 @@ typedef struct Store {
   Node target, value;
 } Store;
 
+// With each vector of a load or a store, the memory `distance` elements further on is prefetched.
+typedef struct Lookahead {
+  Node access;
+  Extent distance;
+} Lookahead;
+
 enum { MAX_BUFFERS = 64, MAX_LANES = 256, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
 
 // A loop nest round some stores. A call covers a range of its units, which number the iterations
@@ -63,19 +69,31 @@ typedef struct Kernel {
   Node tile;
   LIST(Stage *) buffers; // those of the first step that uses it, the written one first
   NodeList loads;
+  LIST(Lookahead) lookaheads;
   NodeList order; // in which to compute the stores' nodes, if not one store after another
 
   bool large_result; // certainly too large to stay in cache
   Extent streams;    // a condition under which its stores bypass the cache, or NULL
+  int row_alignment; // in bytes, without which they do not
   Extent units, columns;
   Extent zeros;                // bytes of zeros that its guarded loads need
   Extent depth;                // iterations of its reduction for each of its loops'
   double cycles, depth_cycles; // rough costs of an iteration of its loops, and of its reduction
-  bool serial;                 // its units may write the same element
+  bool cold;   // it runs once, briefly, so quick compiling matters more than quick code
+  bool serial; // its units may write the same element
   // If `unit_size` is set, the units write consecutive runs of that many elements, but the runs
   // start afresh every `batch_size`, which is after the last unit loop's count.
   Extent unit_size, batch_size;
 } Kernel;
+
+// The value of an extent that the guards have bounded; INT64_MAX if it overflows all the same.
+static inline int64_t value_of(Extent extent, const int64_t *symbols) {
+  int64_t value;
+  return extent_evaluate(extent, symbols, &value) ? value : INT64_MAX;
+}
+
+// Rough cycles for all of a kernel.
+double kernel_cycles(const Kernel *kernel, const int64_t *symbols);
 
 // The DOT of a contraction, or NULL for any other kernel.
 static inline Node kernel_dot(const Kernel *kernel) {

@@ -7,7 +7,7 @@
 
 #include "lower/lowering.h"
 
-enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8 };
+enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
   Lowering *l;
@@ -302,6 +302,27 @@ static int last_unit_dimension(const Scheduler *s, NodeList nodes, int innermost
   return limit;
 }
 
+// Short rows of a result are taken in the order in which they are read: memory is slow to read
+// scattered rows, but quick to write them. Returns whether that reordered the dimensions.
+static bool follow_source(const Scheduler *s, NodeList nodes, int last, int *order) {
+  const Stage *result = s->kernel->stores.items[0].target->stage;
+  int64_t bytes = s->shape[last]->value * type_info[result->type].size;
+  if (result->kind != STAGE_OUTPUT || s->kernel->stores.count > 1 || s->kernel->serial ||
+      node_find(nodes, NODE_REDUCE) || !extent_is_constant(s->shape[last]) || bytes % CACHE_LINE ||
+      bytes > SHORT_ROW_BYTES)
+    return false;
+  double strides[TJ_MAX_RANK] = {0};
+  for (int i = 0; i < nodes.count; i++) {
+    Node n = nodes.items[i];
+    if (n->kind != NODE_LOAD || n->stage == result ||
+        typical(n->stage->size) < typical(result->size))
+      continue;
+    for (int d = 0; d < last; d++)
+      strides[d] += typical(stride_along(s->l, n->offset, variable(s, d)));
+  }
+  return sort_by_stride(order, strides, last);
+}
+
 static void schedule_nest(Scheduler *s, bool whole) {
   Kernel *k = s->kernel;
   merge_loops(s);
@@ -314,9 +335,11 @@ static void schedule_nest(Scheduler *s, bool whole) {
   }
   int lanes = last < 0 ? 1 : choose_lanes(s, nodes, last);
   int limit = last_unit_dimension(s, nodes, lanes > 1 ? last - 1 : last);
-  int unit_loops = 0;
-  int dimension = 0;
-  for (int i = 0; i <= last; i++) {
+  int unit_loops = 0, dimension = 0, order[TJ_MAX_RANK];
+  for (int i = 0; i <= last; i++) order[i] = i;
+  if (lanes > 1 && follow_source(s, nodes, last, order)) whole = false;
+  for (int place = 0; place <= last; place++) {
+    int i = order[place];
     if (extent_is(s->shape[i], 1)) continue;
     if (i == last && lanes > 1)
       add_lane_loop(s, last, lanes);
@@ -343,6 +366,8 @@ Kernel *schedule(Lowering *l, const Definition *root) {
       unroll(&s, i, root->tiling->unroll[i]);
     schedule_nest(&s, whole);
   }
-  summarise(l, s.kernel, all_nodes(&s));
+  NodeList nodes = all_nodes(&s);
+  summarise(l, s.kernel, nodes);
+  plan_traffic(l, s.kernel, nodes);
   return s.kernel;
 }

@@ -1,23 +1,10 @@
-// What a scheduled kernel needs and costs: its buffers, its zeros, and how it should treat memory.
+// What a scheduled kernel needs and costs: its buffers, its zeros, and the order of its nodes.
 #include <math.h>
 #include <stdlib.h>
 
 #include "lower/lowering.h"
 
-enum { STREAMED_BYTES = 16 << 20, MAX_INTERLEAVED = 16 };
-
-// A large result that is only written need not be read into the cache first. That pays only if
-// whole lines are written at once.
-static Extent streaming_condition(Lowering *l, const Kernel *k) {
-  const Stage *stage = k->stores.items[0].target->stage;
-  if (stage->kind != STAGE_OUTPUT || !k->lanes.lane || k->stores.count > 1) return NULL;
-  int size = type_info[stage->type].size, bytes = lane_width(k->lanes) * size;
-  if (bytes < (k->tile ? CACHE_LINE : 16) || kernel_dot(k)) return NULL;
-  Extent condition = extent_affine(l->extents, stage->size, 1, -STREAMED_BYTES / size);
-  if (k->loop_count > 1)
-    condition = extent_all(l->extents, condition, extent_affine(l->extents, k->lanes.rest, -1, 0));
-  return condition->range.high < 0 ? NULL : condition;
-}
+enum { MAX_INTERLEAVED = 16, COLD_CYCLES = 4 << 20 };
 
 static void add_buffer(Lowering *l, Kernel *k, Stage *stage) {
   for (int i = 0; i < k->buffers.count; i++)
@@ -73,6 +60,12 @@ static void estimate_cost(Lowering *l, Kernel *k, NodeList nodes) {
   }
 }
 
+double kernel_cycles(const Kernel *k, const int64_t *symbols) {
+  double cycles = k->cycles + k->depth_cycles * (double)value_of(k->depth, symbols);
+  for (int i = 0; i < k->loop_count; i++) cycles *= (double)value_of(k->loops[i].count, symbols);
+  return cycles;
+}
+
 typedef struct Urgency {
   Node node;
   int distance, place; // the longest way from it to a store; in the list
@@ -104,11 +97,8 @@ static void interleave(Lowering *l, Kernel *k, NodeList nodes) {
 }
 
 void summarise(Lowering *l, Kernel *k, NodeList nodes) {
-  const Stage *result = k->stores.items[0].target->stage;
-  int64_t cached = l->target->cache_bytes / 3 / type_info[result->type].size;
-  k->large_result = k->tile && result->size->range.low > cached;
-  k->streams = streaming_condition(l, k);
   list_loads(l, k, nodes);
   estimate_cost(l, k, nodes);
+  k->cold = k->buffers.items[0]->kind == STAGE_CONSTANT && kernel_cycles(k, NULL) < COLD_CYCLES;
   interleave(l, k, nodes);
 }

@@ -81,20 +81,26 @@ View whole_view(Lowering *l, Stage *stage) {
   return (View){stage, stage->rank, stage->shape, variables, variables};
 }
 
-// Sorts the dimensions by falling stride in `like`. Those that it does not move along stay put.
+bool sort_by_stride(int *order, const double *strides, int count) {
+  bool moved = false;
+  for (int i = 0; i < count; i++)
+    for (int j = i + 1; j < count; j++)
+      if (strides[order[i]] > 0 && strides[order[j]] > strides[order[i]]) {
+        int outer = order[j];
+        order[j] = order[i];
+        order[i] = outer;
+        moved = true;
+      }
+  return moved;
+}
+
 static void memory_order(Lowering *l, View like, int *order) {
   Extent *variables = variables_over(l, 0, like.rank, like.shape);
   Node load = read_at(l, like, variables);
   double strides[TJ_MAX_RANK];
   for (int i = 0; i < like.rank; i++)
-    strides[i] = load->offset ? fabs(typical(stride_along(l, load->offset, variables[i]))) : 0;
-  for (int i = 0; i < like.rank; i++)
-    for (int j = i + 1; j < like.rank; j++)
-      if (strides[order[i]] > 0 && strides[order[j]] > strides[order[i]]) {
-        int outer = order[j];
-        order[j] = order[i];
-        order[i] = outer;
-      }
+    strides[i] = load->offset ? typical(stride_along(l, load->offset, variables[i])) : 0;
+  sort_by_stride(order, strides, like.rank);
 }
 
 View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {

@@ -211,11 +211,11 @@ void store(LLVMBuilderRef builder, Val value, Val pointer) {
   LLVMSetAlignment(LLVMBuildStore(builder, value, pointer), 1);
 }
 
-void prefetch(Emitter *e, Val address) {
+void prefetch(Emitter *e, Val address, int level) {
   Val read = LLVMConstInt(e->i32, 0, false), data = LLVMConstInt(e->i32, 1, false);
   in_place(e);
   call(e, "llvm.prefetch", &e->pointer, 1,
-       (Val[]){address, read, LLVMConstInt(e->i32, 2, false), data}, 4);
+       (Val[]){address, read, LLVMConstInt(e->i32, 4 - (unsigned)level, false), data}, 4);
 }
 
 Val stack_array(Emitter *e, Type type, int count) {

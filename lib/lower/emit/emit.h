@@ -87,8 +87,8 @@ Val call(Emitter *e, const char *name, Type *overloads, int overload_count, Val 
 // These access memory of any alignment at the builder's place.
 Val load(LLVMBuilderRef builder, Type type, Val pointer);
 void store(LLVMBuilderRef builder, Val value, Val pointer);
-// Into the second-level cache. The address need not be valid.
-void prefetch(Emitter *e, Val address);
+// Into the first-level cache or the second. The address need not be valid.
+void prefetch(Emitter *e, Val address, int level);
 Val stack_array(Emitter *e, Type type, int count);
 
 // ---- loops.c
@@ -165,6 +165,8 @@ Val emit_math(Emitter *e, NodeKind kind, Val a, Val b);
 // Starts a function whose first parameters are the kernel's buffers and symbols.
 void open_function(Emitter *e, const char *name, Type *parameters, int count);
 
+// Emits the kernel's Lookahead for a lane of a load or a store, if it has one.
+void fetch_ahead(Emitter *e, Node access, int lane);
 void emit_stores(Emitter *e);
 void emit_contraction(Emitter *e, const Val *range);
 void emit_transposition(Emitter *e, const Val *range);

@@ -81,7 +81,7 @@ Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit) 
 
 void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *panel) {
   for (int i = 0; i < panel_fetches(e); i++) {
-    prefetch(e, *panel);
+    prefetch(e, *panel, 2);
     *panel = element_at(e, e->i8, *panel, f->step);
   }
   Extent variable = plain_depth(e->kernel, TABLE_LINES / 2);
@@ -90,12 +90,25 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
   if (needs_table(e)) {
     Val place =
         element_at(e, e->pointer, f->table, op(e, LLVMAnd, turn, integer(e, TABLE_LINES - 1)));
-    prefetch(e, load(in_place(e), e->pointer, place));
+    prefetch(e, load(in_place(e), e->pointer, place), 2);
   }
   // Dense rows follow one another, so the next tile's are one run.
   bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, t->rows->step)));
   bind_variable(e, variable, integer(e, 0));
   Val next = emit_address(e, e->kernel->tile->args[0], 0);
-  prefetch(e, element_at(e, t->element, next,
-                         times(e, turn, (int64_t)steps_per_turn(e) * t->rows->step)));
+  prefetch(
+      e,
+      element_at(e, t->element, next, times(e, turn, (int64_t)steps_per_turn(e) * t->rows->step)),
+      2);
+}
+
+void fetch_ahead(Emitter *e, Node access, int lane) {
+  for (int i = 0; i < e->kernel->lookaheads.count; i++) {
+    Lookahead ahead = e->kernel->lookaheads.items[i];
+    if (ahead.access != access) continue;
+    Val address = element_at(e, memory_type(e, access->type), emit_address(e, access, lane),
+                             emit_extent(e, ahead.distance));
+    for (int at = 0; at < e->lanes * type_info[access->type].size; at += CACHE_LINE)
+      prefetch(e, element_at(e, e->i8, address, integer(e, at)), 1);
+  }
 }

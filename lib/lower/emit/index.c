@@ -209,6 +209,7 @@ static Val load_elements(Emitter *e, Node n, Type element) {
 }
 
 Val emit_load(Emitter *e, Node load) {
+  fetch_ahead(e, load, 0);
   return from_memory(e, load->type, load_elements(e, load, memory_type(e, load->type)));
 }
 
@@ -219,13 +220,16 @@ Val emit_streams(Emitter *e) {
   return is_known(holds, &known) && !known ? NULL : holds;
 }
 
-static void store_whole(Emitter *e, Val value, Val address) {
+static void store_whole(Emitter *e, Node target, Val value, Val address) {
+  const Kernel *k = e->kernel;
   Val streams = emit_streams(e);
   LLVMBasicBlockRef branch = NULL;
   if (streams) {
-    // Neighbouring stores of a plain loop fill a line between them; a tile's must each fill one.
-    int alignment = e->kernel->tile ? CACHE_LINE : 16;
-    Val misfit = op(e, LLVMAnd, cast(e, LLVMPtrToInt, address, e->i64), integer(e, alignment - 1));
+
+    Val row = address_without(e, target, integer(e, 0), k->lanes.variable);
+    Val misfit =
+        op(e, LLVMAnd, cast(e, LLVMPtrToInt, row, e->i64), integer(e, k->row_alignment - 1));
+    int alignment = MIN(k->row_alignment, e->lanes * type_info[target->type].size);
     streams = both(e, streams, compare(e, LLVMIntEQ, misfit, integer(e, 0)));
     branch = open_branch(e);
     Val instruction = LLVMBuildStore(in_place(e), value, address);
@@ -237,6 +241,7 @@ static void store_whole(Emitter *e, Val value, Val address) {
     close_branch(e, branch, streams);
     branch = open_branch(e);
   }
+  fetch_ahead(e, target, 0);
   store(in_place(e), value, address);
   if (branch) close_branch(e, branch, op(e, LLVMXor, streams, LLVMConstAllOnes(e->i1)));
 }
@@ -258,7 +263,7 @@ void emit_store(Emitter *e, Store s) {
     mask = both(e, mask, holds);
   }
   if (contiguous && !mask) {
-    store_whole(e, value, address);
+    store_whole(e, s.target, value, address);
     return;
   }
   if (contiguous && mask == e->mask && is_known(emit_extent(e, e->kernel->lanes.rest), &known)) {

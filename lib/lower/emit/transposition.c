@@ -1,7 +1,7 @@
 // A square tile of a load that is contiguous down the rows instead of across the lanes.
 #include "lower/emit/tile.h"
 
-enum { CACHED_ROWS = 128, STREAMED_ROWS = 1024 };
+enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024 };
 
 static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   Node node = e->kernel->tile;
@@ -16,6 +16,7 @@ static void load_columns(Emitter *e, const Tile *t, Val *columns) {
     Val mask = both(e, inside, emit_condition(e, node->index));
     if (e->mask) mask = both(e, mask, compare(e, LLVMIntSLT, integer(e, i), rest));
     bind_variable(e, t->rows->variable, t->first_row);
+    fetch_ahead(e, node, i);
     columns[i] = load_vector(e, t->element, emit_address(e, node, i), mask);
   }
   e->bindings[LANE_VARIABLE] = lane;

@@ -43,8 +43,7 @@ Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, bool doub
 }
 
 static tj_type with_sign(tj_type type, bool is_unsigned) {
-  if (!is_unsigned) return type;
-  return type == TJ_I8 ? TJ_U8 : type == TJ_I16 ? TJ_U16 : type;
+  return is_unsigned ? unsigned_twin(type) : type;
 }
 
 // x - zero_point, both read as `as`, in a type wide enough for the difference.

@@ -1,0 +1,101 @@
+// How a scheduled kernel treats memory: what it prefetches, and whether its stores bypass the
+// cache. None of it changes a result. A contraction's own prefetching is in emit/fetch.c.
+#include <math.h>
+
+#include "lower/lowering.h"
+
+enum {
+  STREAMED_BYTES = 16 << 20,
+  LEAST_STREAMED = 16, // bytes in one store
+  LEAD_BYTES = 2048,   // between a prefetch and its use
+  LEAST_FETCHED_BYTES = 32 << 10,
+  RUN_LINES = 8,
+};
+
+// A large result that is only written need not be read into the cache first. That pays only if
+// whole lines are written at once, so rows that do not follow one another must be whole lines.
+static void plan_streaming(Lowering *l, Kernel *k) {
+  Extents *x = l->extents;
+  Node target = k->stores.items[0].target;
+  if (target->stage->kind != STAGE_OUTPUT || !k->lanes.lane || k->stores.count > 1) return;
+  int size = type_info[target->type].size, bytes = lane_width(k->lanes) * size;
+  if (bytes < (k->tile ? CACHE_LINE : LEAST_STREAMED) || kernel_dot(k)) return;
+  Extent condition = extent_affine(x, target->stage->size, 1, -STREAMED_BYTES / size);
+  k->row_alignment = LEAST_STREAMED;
+  if (k->loop_count > 1) {
+    Extent row = extent_affine(x, k->lanes.full, lane_width(k->lanes), 0);
+    if (k->tile || stride_along(l, target->offset, k->loops[k->loop_count - 2].variable) != row)
+      k->row_alignment = CACHE_LINE;
+    Extent over =
+        extent_add(x, extent_mod(x, row, number(l, k->row_alignment / size)), k->lanes.rest);
+    condition = extent_all(x, condition, extent_affine(x, over, -1, 0));
+  }
+  if (condition->range.high >= 0) k->streams = condition;
+}
+
+// Whether one of the kernel's loads has read the same place in an earlier iteration.
+static bool is_reread(Lowering *l, const Kernel *k, Node load) {
+  for (int i = 0; i < k->loop_count - 1; i++) {
+    Extent step = stride_along(l, load->offset, k->loops[i].variable);
+    Extent later = extent_add(l->extents, load->offset, step);
+    for (int j = 0; j < k->loads.count; j++)
+      if (k->loads.items[j]->stage == load->stage && k->loads.items[j]->offset == later)
+        return true;
+  }
+  return false;
+}
+
+// In a loop nest: further along a long row, or else some rows on. NULL if the access is no row.
+static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Node access) {
+  Lanes lanes = k->lanes;
+  Extent rows = k->loop_count > 1 ? k->loops[k->loop_count - 2].variable : NULL;
+  Extent vectors = lanes.lane ? extent_of(l, lanes.variable) : NULL;
+  for (int i = nodes.count - 1; i >= 0; i--) { // the innermost reduction comes last
+    Node n = nodes.items[i];
+    if (n->kind != NODE_REDUCE || !(n->extents[0]->variables & access->variables)) continue;
+    if (n->count > 1) lanes = node_lanes(n);
+    rows = n->count > 1 ? NULL : n->extents[0];
+    vectors = number(l, 1);
+  }
+  if (!lanes.lane || !is_contiguous(l, access->offset, lanes.lane, 0)) return NULL;
+  int lead = LEAD_BYTES / type_info[access->type].size;
+  double row = lane_width(lanes) * typical(vectors);
+  if (!rows || row >= lead) return number(l, lead);
+  return extent_affine(l->extents, stride_along(l, access->offset, rows),
+                       (int64_t)ceil(lead / row / k->stores.count), 0);
+}
+
+// In a transposition: the next tile across. Memory is far quicker in runs, so for a large result
+// the roles of row and column are swapped, and a tile fetches several lines of one row.
+static Extent distance_in_tiles(Lowering *l, const Kernel *k, Node access) {
+  Extents *x = l->extents;
+  Extent row = k->loops[k->unit_loops - 1].variable, column = k->lanes.variable;
+  if (!k->large_result || access == k->tile || !row->variables || !column->variables)
+    return stride_along(l, access->offset, column);
+  Extent values[MAX_VARIABLES] = {0}, run = number(l, RUN_LINES);
+  Extent swap = extent_sub(x, extent_mod(x, column, run), extent_mod(x, row, run));
+  values[row->value] = extent_add(x, row, swap);
+  values[column->value] = extent_add(x, extent_sub(x, column, swap), run);
+  return extent_sub(x, extent_substitute(x, access->offset, values), access->offset);
+}
+
+static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
+  const Stage *stage = access->stage;
+  if (!(access->variables & VARIABLE_BIT(LANE_VARIABLE)) || access->args[0] ||
+      stage->size->range.high < LEAST_FETCHED_BYTES / type_info[stage->type].size)
+    return;
+  Extent distance =
+      k->tile ? distance_in_tiles(l, k, access) : distance_in_nest(l, k, nodes, access);
+  if (distance) PUSH(l->arena, k->lookaheads, (Lookahead){access, distance});
+}
+
+void plan_traffic(Lowering *l, Kernel *k, NodeList nodes) {
+  const Stage *result = k->stores.items[0].target->stage;
+  int64_t cached = l->target->cache_bytes / 3 / type_info[result->type].size;
+  k->large_result = k->tile && result->size->range.low > cached;
+  plan_streaming(l, k);
+  if (kernel_dot(k) || result->kind == STAGE_CONSTANT) return;
+  for (int i = 0; i < k->loads.count; i++)
+    if (!is_reread(l, k, k->loads.items[i])) look_ahead(l, k, nodes, k->loads.items[i]);
+  for (int i = 0; i < k->stores.count; i++) look_ahead(l, k, nodes, k->stores.items[i].target);
+}

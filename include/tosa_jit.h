@@ -276,7 +276,7 @@ tj_status tj_builder_yield(tj_builder *builder, const tj_value *values, int coun
 tj_status tj_builder_finish(tj_builder *builder, const tj_value *results, int result_count,
                             tj_graph **graph, tj_error *error);
 
-// ---- Sessions: one caller at a time, tj_session_cancel apart -----------------------------------
+// ---- Sessions: one caller at a time, but for cancelling, stopping and resuming -----------------
 
 typedef struct tj_session tj_session;
 
@@ -299,9 +299,14 @@ tj_status tj_session_run_into(tj_session *session, const tj_tensor *inputs, int 
 
 // Gives every variable its initial value.
 void tj_session_reset(tj_session *session);
-// Makes the run in progress, if there is one, return TJ_CANCELLED before its next kernel. Safe
-// from any thread and from a signal handler.
+
+// These three are safe from any thread and from a signal handler.
+// Makes the run in progress, if there is one, return TJ_CANCELLED before its next kernel.
 void tj_session_cancel(tj_session *session);
+// The same, and later runs return TJ_CANCELLED at once, until tj_session_resume. Use this if the
+// run may not have begun, since a cancel would then miss it.
+void tj_session_stop(tj_session *session);
+void tj_session_resume(tj_session *session);
 
 typedef struct tj_kernel_time {
   const char *operators; // those fused into the kernel, as "conv2d:12 clamp:13" (name:line)

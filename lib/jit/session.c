@@ -26,7 +26,7 @@ struct tj_session {
   bool has_shape_input, has_state;
   Buffer key, memory, scratch, zeros;
   Pair results, variables;
-  atomic_bool cancelled;
+  atomic_bool cancelled, stopped; // a run reads only the first, so a stop sets both
 
   // The call at hand.
   const tj_tensor *inputs;
@@ -245,10 +245,20 @@ static tj_status check_call(const tj_session *s, const tj_tensor *outputs, int c
                 s->graph->ports.output_count, count);
 }
 
+// Forgets a cancel that came before this run. A stop that races with it is not lost, since that
+// writes the two flags in the opposite order.
+static bool may_begin(tj_session *s) {
+  if (!s->cancelled) return true;
+  s->cancelled = false;
+  if (!s->stopped) return true;
+  s->cancelled = true;
+  return false;
+}
+
 // With no `outputs`, the results are the session's.
 static tj_status prepare_run(tj_session *s, const tj_tensor *inputs, int count,
                              const tj_tensor *outputs, tj_error *error) {
-  atomic_store_explicit(&s->cancelled, false, memory_order_relaxed);
+  if (!may_begin(s)) return report(error, TJ_CANCELLED, NOWHERE, "the session is stopped");
   tj_status status = take_up(s, inputs, count, error);
   if (status != TJ_OK) return status;
   for (int i = 0; i < count; i++)
@@ -377,5 +387,14 @@ void tj_session_reset(tj_session *s) {
 }
 
 void tj_session_cancel(tj_session *s) {
-  if (s) atomic_store(&s->cancelled, true);
+  if (s) s->cancelled = true;
+}
+
+void tj_session_stop(tj_session *s) {
+  if (s) s->stopped = true;
+  tj_session_cancel(s);
+}
+
+void tj_session_resume(tj_session *s) {
+  if (s) s->stopped = false;
 }

@@ -213,16 +213,25 @@ PyObject *session_create(PyObject *Py_UNUSED(module), PyObject *capsule) {
   return wrap(SESSION, session, capsule);
 }
 
-PyObject *session_reset(PyObject *Py_UNUSED(module), PyObject *capsule) {
+static PyObject *apply(void (*function)(tj_session *), PyObject *capsule) {
   tj_session *session = PyCapsule_GetPointer(capsule, SESSION);
   if (!session) return NULL;
-  tj_session_reset(session);
+  function(session);
   Py_RETURN_NONE;
 }
 
+PyObject *session_reset(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  return apply(tj_session_reset, capsule);
+}
+
 PyObject *session_cancel(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  tj_session *session = PyCapsule_GetPointer(capsule, SESSION);
-  if (!session) return NULL;
-  tj_session_cancel(session);
-  Py_RETURN_NONE;
+  return apply(tj_session_cancel, capsule);
+}
+
+PyObject *session_stop(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  return apply(tj_session_stop, capsule);
+}
+
+PyObject *session_resume(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  return apply(tj_session_resume, capsule);
 }

@@ -12,6 +12,8 @@ static PyMethodDef functions[] = {
     {"session_run", session_run, METH_VARARGS, NULL},
     {"session_reset", session_reset, METH_O, NULL},
     {"session_cancel", session_cancel, METH_O, NULL},
+    {"session_stop", session_stop, METH_O, NULL},
+    {"session_resume", session_resume, METH_O, NULL},
     {"dlpack_describe", dlpack_describe, METH_O, NULL},
     {0},
 };

@@ -21,7 +21,7 @@ PyObject *raise_error(const tj_error *error);
 typedef PyObject *Function(PyObject *module, PyObject *arguments);
 Function engine_create, engine_stats, engine_clear_cache;
 Function graph_load, graph_ports, graph_compile, graph_print;
-Function session_create, session_reset, session_cancel;
+Function session_create, session_reset, session_cancel, session_stop, session_resume;
 
 // ---- tensors.c
 

@@ -131,6 +131,14 @@ class Model:
         """Makes the call in progress on another thread, if there is one, raise an Error."""
         _native.session_cancel(self._session)
 
+    def stop(self) -> None:
+        """As `cancel`, and later calls raise too until `resume`, so it cannot come too early."""
+        _native.session_stop(self._session)
+
+    def resume(self) -> None:
+        """Undoes `stop`."""
+        _native.session_resume(self._session)
+
 
 class Options(TypedDict, total=False):
     engine: Engine | None

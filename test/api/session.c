@@ -170,6 +170,8 @@ static void test_bad_handles(Model m) {
   tj_engine_clear_cache(NULL);
   tj_session_reset(NULL);
   tj_session_cancel(NULL);
+  tj_session_stop(NULL);
+  tj_session_resume(NULL);
   close_model((Model){0});
 }
 

@@ -134,9 +134,51 @@ static void test_cancel(void) {
   close_model(m);
 }
 
+static void *stop_once(void *session) {
+  tj_session_stop(session);
+  return NULL;
+}
+
+static int stop_from_inside(void *session, int inputs, int results, const tj_tensor *x,
+                            const tj_tensor *y) {
+  (void)inputs, (void)results, (void)x, (void)y;
+  tj_session_stop(*(tj_session **)session);
+  return 0;
+}
+
+static void test_stop_ends_a_run(void) {
+  Model m;
+  tj_custom custom = {"stop", (void (*)(void))stop_from_inside, &m.session};
+  m = open_text("!t = tensor<f32> func.func @main(%x: !t) -> !t {\n"
+                "  %y = tosa.custom %x {operator_name = \"stop\"} : (!t) -> !t\n"
+                "  %z = tosa.abs %y : !t  return %z : !t }",
+                (tj_engine_options){0}, &(tj_graph_options){.customs = &custom, .custom_count = 1});
+  tj_tensor x = {TJ_F32, .data = &(float){0}}, y;
+  FAILS(TJ_CANCELLED, "cancelled", tj_session_run(m.session, &x, 1, &y, 1, &error));
+  close_model(m);
+}
+
+static void test_stop_is_never_lost(void) {
+  Model m = open_model("loop", (tj_engine_options){0});
+  tj_tensor endless = {TJ_F32, 2, {1, 1}, &(float){0}}, brief = {TJ_F32, 2, {1, 1}, &(float){3}}, y;
+  for (int i = 0; i < 50; i++) {
+    pthread_t thread;
+    CHECK(!pthread_create(&thread, NULL, stop_once, m.session));
+    FAILS(TJ_CANCELLED, "", tj_session_run(m.session, &endless, 1, &y, 1, &error));
+    CHECK(!pthread_join(thread, NULL));
+    for (int again = 0; again < 2; again++)
+      FAILS(TJ_CANCELLED, "stopped", tj_session_run(m.session, &brief, 1, &y, 1, &error));
+    tj_session_resume(m.session);
+    OK(tj_session_run(m.session, &brief, 1, &y, 1, &error));
+  }
+  close_model(m);
+}
+
 int main(void) {
   test_misses_share_a_compile();
   test_kernels_compile_in_parallel();
   test_destroying_under_the_specialiser();
   test_cancel();
+  test_stop_ends_a_run();
+  test_stop_is_never_lost();
 }

@@ -61,6 +61,16 @@ def test_cancel_while_the_gil_is_released() -> None:
     assert model([0], False) == 0
 
 
+def test_a_stop_holds_until_resume() -> None:
+    model = counter()
+    model.stop()
+    for _ in range(2):
+        with pytest.raises(tosa_jit.Error, match="stopped"):
+            model([1], False)
+    model.resume()
+    assert model([2], False) == 2
+
+
 @contextmanager
 def pressing_ctrl_c(handler: Any, begun: threading.Semaphore, times: int) -> Iterator[None]:
     def press() -> None:

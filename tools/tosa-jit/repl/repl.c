@@ -13,8 +13,7 @@ static _Atomic(tj_session *) running;
 static void interrupt(int signal) {
   (void)signal;
   interrupted = true;
-  tj_session *session = running;
-  if (session) tj_session_cancel(session);
+  tj_session_stop(running);
 }
 
 tj_tensor *tensors_of(Repl *repl, Values values) {
@@ -30,6 +29,7 @@ void run_session(Repl *repl, tj_session *session, const Request *request) {
                                  : tj_session_run(session, request->inputs, request->input_count,
                                                   request->outputs, request->output_count, error);
   running = NULL;
+  tj_session_resume(session);
   if (status == TJ_CANCELLED) fail(repl->arena, status, NOWHERE, "interrupted");
   check(repl, status);
 }

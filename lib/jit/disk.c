@@ -11,12 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "jit/jit.h"
 
 #define PREFIX "tosa-kernel-"
 enum { LEAST_LIMIT = 1 << 20, LARGEST_ENTRY = 64 << 20, TRIMS_PER_LIMIT = 8 };
+enum { LONGEST_WRITE_SECONDS = 600 };
 
 struct Disk {
   int folder;
@@ -117,15 +119,27 @@ typedef struct Listing {
   LIST(File) files;
 } Listing;
 
-static void list_files(void *context) {
+// A partial file, whose writer must have been killed.
+static bool is_abandoned(const char *name, const struct stat *status) {
+  return strchr(name, '.') && status->st_mtime < time(NULL) - LONGEST_WRITE_SECONDS;
+}
+
+static void sweep_and_list(void *context) {
   Listing *listing = context;
-  struct stat status;
-  for (struct dirent *file; (file = readdir(listing->folder));) // NOLINT(concurrency-mt-unsafe)
-    if (!strncmp(file->d_name, PREFIX, strlen(PREFIX)) &&
-        !fstatat(dirfd(listing->folder), file->d_name, &status, AT_SYMLINK_NOFOLLOW))
+  int folder = dirfd(listing->folder);
+  for (struct dirent *file; (file = readdir(listing->folder));) { // NOLINT(concurrency-mt-unsafe)
+    const char *name = file->d_name;
+    struct stat status;
+    if (strncmp(name, PREFIX, strlen(PREFIX)) != 0 ||
+        fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW))
+      continue;
+    if (is_abandoned(name, &status))
+      unlinkat(folder, name, 0);
+    else
       PUSH(listing->arena, listing->files,
-           (File){arena_string(listing->arena, file->d_name, strlen(file->d_name)), status.st_size,
+           (File){arena_string(listing->arena, name, strlen(name)), status.st_size,
                   status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec});
+  }
 }
 
 static int newest_first(const void *a, const void *b) {
@@ -141,7 +155,7 @@ static void trim(Disk *disk, Arena *arena) {
     if (descriptor >= 0) close(descriptor);
     return;
   }
-  tj_status status = arena_try(arena, arena->error, list_files, &listing);
+  tj_status status = arena_try(arena, arena->error, sweep_and_list, &listing);
   closedir(listing.folder);
   fail_unless_ok(arena, status);
   if (listing.files.count)

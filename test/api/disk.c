@@ -128,9 +128,9 @@ static void make_old_file(const char *folder, const char *prefix, int number) {
   close(file);
 }
 
-// The old files stand for entries, and for what killed processes left half written.
+// The old files stand for entries.
 static void test_size_bound(const char *folder) {
-  for (int i = 0; i < 30; i++) make_old_file(folder, "tosa-kernel-0123.", i);
+  for (int i = 0; i < 30; i++) make_old_file(folder, "tosa-kernel-0123", i);
   make_old_file(folder, "notes", 0);
   Model m = open_model("rows", (tj_engine_options){.cache_bytes = 1, .cache_dir = folder});
   run_rows(m.session, 5, 37);

@@ -1,10 +1,12 @@
-"""Output files, and models that are pipes or bytecode."""
+"""Output files, killed writers, and models that are pipes or bytecode."""
 
 import io
 import os
 import resource
+import signal
 import subprocess
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pytest
@@ -32,6 +34,34 @@ def test_a_failed_write_leaves_the_old_file():
     assert said == "out.npy: error: cannot write: File too large\n"
     assert Path("out.npy").read_text() == "old"
     assert sorted(os.listdir()) == ["add.mlir", "out.npy"]
+
+
+@pytest.fixture(scope="module")
+def killed(tmp_path_factory: pytest.TempPathFactory) -> dict[str, Any]:
+    """What `fails` needs to have the tool killed as it writes."""
+    library = tmp_path_factory.mktemp("killer") / "killer.so"
+    source = Path(__file__).with_name("killer.c")
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+    return {"env": {**os.environ, "LD_PRELOAD": str(library)}, "status": -signal.SIGKILL}
+
+
+def test_a_killed_writer_leaves_the_old_file_or_none(killed: dict[str, Any]) -> None:
+    Path("old.npy").write_text("old")
+    for name in "old.npy", "new.npy":
+        fails(*RUN, "--output", name, **killed)
+    assert Path("old.npy").read_text() == "old"
+    assert sorted(os.listdir()) == ["add.mlir", "old.npy"]
+
+
+def test_a_killed_writer_leaves_no_cache_entry(killed: dict[str, Any]) -> None:
+    run = [*RUN, "--threads", "1", "--cache-dir", "cache"]
+    for _ in range(2):
+        fails(*run, **killed)
+    old, recent = Path("cache").iterdir()
+    assert old.suffix and recent.suffix  # an entry's name has none
+    os.utime(old, (0, 0))
+    assert succeeds(*run) == ADD_RESULTS
+    assert list(Path("cache").glob("*.*")) == [recent]  # its writer might still be at work
 
 
 @pytest.mark.parametrize("path", ["missing/out.npy", ".", "/dev/full", "/dev/fd/77"])

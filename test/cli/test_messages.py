@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from command import ADD, TOOL, fails
+from command import ADD, ADD_INPUTS, TOOL, fails
 
 BAD = ADD.replace("%a, %b :", "%a, %oops :", 1)
 
@@ -94,3 +94,12 @@ def test_progress_shows_while_the_model_is_awaited_and_is_erased(terminal):
 def test_a_file_that_is_no_model_is_named(start, kind):
     Path("model").write_bytes(start)
     assert fails("check", "model").startswith(f"model: error: this is {kind}")
+
+
+def test_a_terminal_shows_each_finding_once(terminal: tuple[int, int]) -> None:
+    ours, theirs = terminal
+    flags = ["--expect", "1x2xf32=4,7", "--expect", "1x2xf32=2,9"]
+    fails("run", "add.mlir", *ADD_INPUTS, *flags, stdout=theirs, stderr=theirs)
+    os.write(theirs, b"the end")
+    shown = read_until(ours, b"the end")
+    assert shown.count(b"expected 7") == shown.count(b"expected 9") == 1

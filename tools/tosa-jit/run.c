@@ -1,6 +1,8 @@
 // tosa-jit run: each result is saved, compared, both, or else printed.
 #include "tool.h"
 
+#include <unistd.h>
+
 static void save(Arena *arena, const char *path, const tj_tensor *tensor) {
   tj_tensor wide = npy_widen(arena, tensor);
   Text header = npy_header(arena, &wide);
@@ -55,16 +57,20 @@ static tj_tensor *read_expected(Tool *tool) {
   return expected;
 }
 
-// Reports on every result before failing on the first wrong one.
+// Reports on every result before failing on the first wrong one. The failure repeats that report
+// for those who read only one stream, and so replaces it on a terminal, which shows both.
 static void compare(const Tool *tool, const Request *request, const tj_tensor *expected) {
+  bool shows_both = isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
   const char *failure = NULL;
   for (int i = 0; i < tool->options.expected.count; i++) {
     Text verdict = {.arena = tool->arena};
     bool agree =
         tensors_agree(&request->outputs[i], &expected[i], tool->options.tolerance, &verdict);
-    printf("result %d %s: %s\n", i, agree ? "agrees" : "differs", verdict.chars);
-    if (!agree && !failure)
+    if (!agree && !failure) {
       failure = arena_format(tool->arena, "result %d is not as expected: %s", i, verdict.chars);
+      if (shows_both) continue;
+    }
+    printf("result %d %s: %s\n", i, agree ? "agrees" : "differs", verdict.chars);
   }
   if (failure) fail(tool->arena, TJ_BAD_INPUT, NOWHERE, "%s", failure);
 }

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -149,9 +150,10 @@ static void test_printing_code(void) {
 
 // ---- Sizes
 
+enum { ROWS = 32769, COLUMNS = 65537 };
+
 // The untouched pages of the input all stand for one page of zeros.
-static void test_past_two_to_the_31(void) {
-  enum { ROWS = 32769, COLUMNS = 65537 };
+static void test_input_past_two_to_the_31(void) {
   tj_tensor x = {TJ_I8, 2, {ROWS, COLUMNS}, NULL}, y[2];
   size_t bytes = tj_tensor_bytes(&x);
   int8_t *data = x.data =
@@ -173,6 +175,57 @@ static void test_past_two_to_the_31(void) {
     close_model(m);
   }
   munmap(data, bytes);
+}
+
+// One piece of memory is mapped all along the output, but for its two ends, which are checked.
+static void test_output_past_two_to_the_31(void) {
+  const size_t piece = 4 << 20, bytes = (size_t)ROWS * COLUMNS, tail = (bytes / piece - 1) * piece;
+  int8_t *data =
+      mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  int file = memfd_create("piece", MFD_CLOEXEC);
+  CHECK(data != MAP_FAILED && file >= 0 && !ftruncate(file, (off_t)piece) && tail < INT32_MAX);
+  for (size_t at = piece; at < tail; at += piece)
+    CHECK(mmap(data + at, piece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+               file, 0) == data + at);
+  static int8_t values[COLUMNS];
+  tj_tensor x[] = {{TJ_I8, 2, {ROWS, 1}, values}, {TJ_I8, 2, {1, COLUMNS}, values}};
+  tj_tensor y = {TJ_I8, 2, {ROWS, COLUMNS}, data};
+  for (tj_policy policy = TJ_ALWAYS; policy <= TJ_NEVER; policy++) {
+    for (size_t i = 0; i < COLUMNS; i++) values[i] = (int8_t)(i % 101 * policy);
+    Model m = open_text("!t = tensor<?x?xi8> func.func @main(%a: !t, %b: !t) -> !t {\n"
+                        "  %y = tosa.bitwise_xor %a, %b : (!t, !t) -> !t  return %y : !t }",
+                        (tj_engine_options){1, .policy = policy}, NULL);
+    OK(tj_session_run_into(m.session, x, 2, &y, 1, &error));
+    for (size_t i = 0; i < bytes; i = i + 1 == piece ? tail : i + 1)
+      CHECK(data[i] == (values[i / COLUMNS] ^ values[i % COLUMNS]));
+    close_model(m);
+  }
+  munmap(data, bytes);
+  close(file);
+}
+
+// 2^18 results of 2^46 bytes, the most for one tensor, add up to 0 in a size_t.
+static void test_results_whose_sizes_wrap(void) {
+  enum { RESULTS = 1 << 18 };
+  tj_engine *engine;
+  tj_builder *builder;
+  tj_value *values = calloc(RESULTS, sizeof *values);
+  tj_tensor *results = calloc(RESULTS, sizeof *results);
+  CHECK(values && results);
+  OK(tj_engine_create(NULL, &engine, &error));
+  OK(tj_builder_create(engine, NULL, &builder, &error));
+  OK(tj_builder_input(builder, &(tj_port){NULL, TJ_I8, 1, {TJ_DYNAMIC}}, values, &error));
+  for (int i = 1; i < RESULTS; i++) values[i] = values[0];
+  Model m = {.engine = engine};
+  OK(tj_builder_finish(builder, values, RESULTS, &m.graph, &error));
+  tj_builder_destroy(builder);
+  OK(tj_session_create(m.graph, &m.session, &error));
+  tj_tensor x = {TJ_I8, 1, {INT64_C(1) << 46}, &(int8_t){0}};
+  FAILS(TJ_NO_MEMORY, "9223372036854775807 bytes",
+        tj_session_run(m.session, &x, 1, results, RESULTS, &error));
+  close_model(m);
+  free(results);
+  free(values);
 }
 
 static void test_under_a_cap(void) {
@@ -202,7 +255,9 @@ static void *run_all(void *unused) {
   test_custom_too_wide();
   test_printing_code();
   test_under_a_cap();
-  test_past_two_to_the_31();
+  test_input_past_two_to_the_31();
+  test_output_past_two_to_the_31();
+  test_results_whose_sizes_wrap();
   GROWS_EVENLY(chain, 2000);
   GROWS_EVENLY(ladder, 2000);
   GROWS_EVENLY(fan, 2000);

@@ -1,6 +1,10 @@
 // Fails each allocation of a whole life of the library in turn. The call that meets the failure
 // must say so, succeed when it is made again, and leak nothing.
+#include <errno.h>
+#include <malloc.h>
+
 #include "harness.h"
+#include "tosa_jit_dlpack.h"
 
 static Meter meter;
 static int refusals;
@@ -98,11 +102,51 @@ static void fail_each_on_a_cold_disk(void) {
   free(x.data);
 }
 
+// A DLPack result belongs to no engine, so it comes from here and not from the allocator.
+int posix_memalign(void **memory, size_t alignment, size_t bytes) {
+  enum { DLPACK_ALIGNMENT = 256 };
+  if (alignment == DLPACK_ALIGNMENT && ++meter.calls == meter.fail_at) return ENOMEM;
+  return (*memory = memalign(alignment, bytes)) ? 0 : ENOMEM;
+}
+
+static void fail_each_through_dlpack(void) {
+  char *folder = temporary_folder();
+  tj_tensor given = matrix(2, 3), x, y;
+  int results_refused = 0;
+  refusals = 1;
+  for (size_t skip = 1; refusals; skip++) {
+    meter.fail_at = refusals = 0;
+    Model m = open_model("rows",
+                         (tj_engine_options){1, .cache_dir = folder, .allocator = metered(&meter)});
+    meter.fail_at = meter.calls + skip;
+    DLTensor view;
+    DLManagedTensor *result = &(DLManagedTensor){0};
+    RETRIED(tj_tensor_to_dlpack(&given, &view, &error));
+    RETRIED(tj_tensor_from_dlpack(&view, tj_graph_input(m.graph, 0), &x, &error));
+    RETRIED(tj_session_shapes(m.session, &x, 1, &y, 1, &error));
+    if (meter.calls + 1 == meter.fail_at) {
+      FAILS(TJ_NO_MEMORY, "memory", tj_tensor_allocate_dlpack(&y, &result, &error));
+      CHECK(!result && !y.data);
+      refusals++, results_refused++;
+    }
+    OK(tj_tensor_allocate_dlpack(&y, &result, &error));
+    RETRIED(tj_session_run_into(m.session, &x, 1, &y, 1, &error));
+    close_model(m);
+    CHECK(meter.bytes == 0 && result->dl_tensor.data == y.data);
+    check_rows(&x, &y);
+    result->deleter(result);
+  }
+  CHECK(results_refused == 1);
+  free(given.data);
+  free(folder);
+}
+
 int main(void) {
   int files = count_files("/proc/self/fd");
   fail_each((Life){"network", {image(2, 3), image(30, 30)}, true});
   fail_each((Life){"total", {matrix(1, 2), matrix(1, 2)}, true});
   fail_each((Life){"unranked", {matrix(1, 2), image(1, 2)}, false});
   fail_each_on_a_cold_disk();
+  fail_each_through_dlpack();
   CHECK(count_files("/proc/self/fd") == files);
 }

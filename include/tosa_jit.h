@@ -91,7 +91,7 @@ typedef enum tj_policy {
   TJ_NEVER,
 } tj_policy;
 
-// Replaces malloc and free for all memory but LLVM's. Both may be called from any thread.
+// Replaces malloc and free for all of an engine's memory but LLVM's. Any thread may call both.
 typedef struct tj_allocator {
   void *(*allocate)(void *context, size_t bytes); // aligned as malloc's; NULL on failure
   void (*release)(void *context, void *memory);

@@ -1,41 +1,7 @@
-// The public face of the operator table and of frontend/compose.h. A builder works in the arena of
-// the graph that it will become, so finishing copies nothing. Every call goes through `attempt`,
-// which undoes it if it fails.
-#include <string.h>
-
+// The public face of frontend/compose.h. A builder works in the arena of the graph that it will
+// become, so finishing copies nothing. Every call goes through `attempt`, which undoes a failure.
 #include "frontend/compose.h"
 #include "jit/jit.h"
-
-// ---- Operators
-
-const char *tj_operator_name(int index) {
-  return index >= 0 && index < OP_COUNT ? op_name((OpKind)index) : NULL;
-}
-
-typedef struct Help {
-  Text text;
-  OpKind kind;
-} Help;
-
-static void describe(void *context) {
-  Help *help = context;
-  print_operator(&help->text, help->kind);
-}
-
-tj_status tj_operator_print(const char *name, tj_writer *write, void *context, tj_error *error) {
-  if (!name || !write)
-    return report(error, TJ_BAD_ARGUMENT, NOWHERE, "the name or the writer is null");
-  Arena arena = {.allocator = &system_allocator};
-  Help help = {{.arena = &arena}, op_find(strncmp(name, "tosa.", 5) ? name : name + 5)};
-  if (help.kind == OP_COUNT)
-    return report(error, TJ_BAD_ARGUMENT, NOWHERE, "unknown operator %s", name);
-  tj_status status = arena_try(&arena, error, describe, &help);
-  if (status == TJ_OK) write(context, help.text.chars, help.text.length);
-  arena_free(&arena);
-  return status;
-}
-
-// ---- Builders
 
 struct tj_builder {
   const tj_allocator *allocator;
@@ -77,9 +43,7 @@ static tj_status attempt(tj_builder *builder, Call call, tj_error *error) {
     return report(error, TJ_BAD_ARGUMENT, NOWHERE, "the builder is null, or has finished");
   call.builder = builder;
   if (builder->composer) composer_mark(builder->composer);
-  uint64_t mode = float_mode_enter();
-  tj_status status = arena_try(&builder->graph->arena, error, perform, &call);
-  float_mode_leave(mode);
+  tj_status status = try_in_default_mode(&builder->graph->arena, error, perform, &call);
   if (status != TJ_OK && builder->composer) composer_undo(builder->composer);
   return status;
 }

@@ -16,16 +16,6 @@ enum {
   BACKGROUND_NICENESS = 10,
 };
 
-static void lock(tj_engine *engine) {
-  fork_gate_enter();
-  pthread_mutex_lock(&engine->lock);
-}
-
-static void unlock(tj_engine *engine) {
-  pthread_mutex_unlock(&engine->lock);
-  fork_gate_leave();
-}
-
 static void free_plan(Plan *plan) {
   const tj_allocator *allocator = plan->arena.allocator;
   arena_free(&plan->arena);
@@ -75,7 +65,7 @@ static void shrink(tj_engine *engine) {
 
 // ---- Code for a plan
 
-// Returns with the lock held, like the call.
+// This and the next are called under the lock, and let go of it to compile.
 static tj_status specialise(tj_engine *engine, Plan *plan, int threads, bool *waited,
                             tj_error *error) {
   if (plan->own) return TJ_OK;
@@ -113,7 +103,7 @@ static tj_status generalise(tj_engine *engine, Plan *plan, bool *waited, tj_erro
 static void *specialise_queue(void *context) {
   tj_engine *engine = context;
   setpriority(PRIO_PROCESS, (id_t)gettid(), BACKGROUND_NICENESS); // of this thread and its own
-  lock(engine);
+  gated_lock(&engine->lock);
   for (Plan *plan; (plan = engine->specialising = engine->queue);) {
     bool waited;
     engine->queue = plan->next_queued;
@@ -124,12 +114,12 @@ static void *specialise_queue(void *context) {
     pthread_cond_broadcast(&engine->changed);
   }
   engine->specialiser_running = false;
-  unlock(engine);
+  gated_unlock(&engine->lock);
   return NULL;
 }
 
 // A forked child has the thread's handle but not the thread.
-static void join_specialiser(tj_engine *engine) {
+void cache_join_specialiser(tj_engine *engine) {
   if (engine->specialiser_process == getpid()) pthread_join(engine->specialiser, NULL);
   engine->specialiser_process = 0;
 }
@@ -137,19 +127,17 @@ static void join_specialiser(tj_engine *engine) {
 void cache_note_run(tj_engine *engine, Plan *plan, int64_t nanoseconds) {
   int64_t left = atomic_fetch_sub(&plan->generic_ns, nanoseconds);
   if (left <= 0 || left > nanoseconds) return;
-  lock(engine);
+  gated_lock(&engine->lock);
   plan->references++;
   plan->next_queued = engine->queue;
   engine->queue = plan;
   if (!engine->specialiser_running || engine->specialiser_process != getpid()) {
-    join_specialiser(engine);
+    cache_join_specialiser(engine);
     engine->specialiser_running = thread_start(&engine->specialiser, specialise_queue, engine);
     if (engine->specialiser_running) engine->specialiser_process = getpid();
   }
-  unlock(engine);
+  gated_unlock(&engine->lock);
 }
-
-void cache_stop(tj_engine *engine) { join_specialiser(engine); }
 
 // ---- Finding and making plans
 
@@ -163,33 +151,33 @@ static void lay_out(void *context) {
   Plan *plan = p->plan;
   const Program *program = plan->variant->program;
   plan->entry.key = arena_copy(&plan->arena, plan->entry.key, plan->entry.length, 1);
-  plan->symbols = (const int64_t *)plan->entry.key + 1;
+  plan->symbols = ((const Signature *)plan->entry.key)->symbols;
   plan_layout(plan, p->engine);
   for (int i = 0; i < program->kernels.count; i++)
     if (program->kernels.items[i]->symbols.count) plan->generic_ns += REPAYING_NS_PER_KERNEL;
 }
 
-static tj_status make_plan(tj_graph *graph, Variant *variant, Entry key, Plan **result,
-                           bool *waited, tj_error *error) {
-  tj_status status = variant_prepare(graph, variant, waited, error);
-  if (status != TJ_OK) return status;
+// NULL on failure.
+static Plan *make_plan(tj_graph *graph, Variant *variant, Entry key, bool *waited,
+                       tj_error *error) {
+  if (variant_prepare(graph, variant, waited, error) != TJ_OK) return NULL;
   Plan *plan = memory_allocate(graph->arena.allocator, sizeof *plan);
-  if (!plan) return report_no_memory(error);
+  if (!plan) {
+    report_no_memory(error);
+    return NULL;
+  }
   *plan = (Plan){key, .arena.allocator = graph->arena.allocator, .variant = variant};
-  status = arena_try(&plan->arena, error, lay_out, &(Planning){graph->engine, plan});
-  if (status == TJ_OK)
-    *result = plan;
-  else
-    free_plan(plan);
-  return status;
+  if (arena_try(&plan->arena, error, lay_out, &(Planning){graph->engine, plan}) == TJ_OK)
+    return plan;
+  free_plan(plan);
+  return NULL;
 }
 
 // Under the lock, which it lets go of for the work. NULL on failure.
 static Plan *add_plan(tj_graph *graph, Variant *variant, Entry key, bool *waited, tj_error *error) {
   tj_engine *engine = graph->engine;
-  Plan *plan = NULL;
   pthread_mutex_unlock(&engine->lock);
-  make_plan(graph, variant, key, &plan, waited, error);
+  Plan *plan = make_plan(graph, variant, key, waited, error);
   pthread_mutex_lock(&engine->lock);
   if (!plan) return NULL;
   Plan *rival = (Plan *)table_find(&engine->plans, key.key, key.length);
@@ -207,20 +195,20 @@ static Plan *add_plan(tj_graph *graph, Variant *variant, Entry key, bool *waited
   return plan;
 }
 
-tj_status cache_acquire(tj_graph *graph, Variant *variant, const int64_t *symbols, bool ahead,
-                        Plan **result, tj_error *error) {
+tj_status cache_acquire(tj_graph *graph, const Signature *signature, bool ahead, Plan **result,
+                        tj_error *error) {
   tj_engine *engine = graph->engine;
-  Entry key = {NULL, symbols, (1 + (size_t)variant->graph->symbols.count) * sizeof *symbols};
+  Entry key = {NULL, signature, signature_bytes(signature->variant)};
   tj_error unread;
   if (!error) error = &unread;
   bool waited = false;
-  lock(engine);
+  gated_lock(&engine->lock);
   Plan *plan = (Plan *)table_find(&engine->plans, key.key, key.length);
   if (!ahead && plan && plan->code)
     engine->hits++;
   else if (!ahead)
     engine->stats.misses++;
-  if (!plan) plan = add_plan(graph, variant, key, &waited, error);
+  if (!plan) plan = add_plan(graph, signature->variant, key, &waited, error);
   tj_status status = plan ? TJ_OK : error->status;
   if (plan) {
     plan->references++;
@@ -235,24 +223,24 @@ tj_status cache_acquire(tj_graph *graph, Variant *variant, const int64_t *symbol
   }
   engine->stats.waits += waited && !ahead;
   shrink(engine);
-  unlock(engine);
+  gated_unlock(&engine->lock);
   return status;
 }
 
 void cache_release(tj_engine *engine, Plan *plan) {
   if (!plan) return;
-  lock(engine);
+  gated_lock(&engine->lock);
   if (plan->cached) {
     unlink_plan(engine, plan);
     make_newest(engine, plan);
   }
   unreference(engine, plan);
   shrink(engine);
-  unlock(engine);
+  gated_unlock(&engine->lock);
 }
 
 void cache_drop(tj_engine *engine, Variant *variant) {
-  lock(engine);
+  gated_lock(&engine->lock);
   for (Plan *plan = engine->oldest, *newer; plan; plan = newer) {
     newer = plan->newer;
     engine->stats.evictions += !variant;
@@ -269,7 +257,7 @@ void cache_drop(tj_engine *engine, Variant *variant) {
   while (variant && engine->specialising && engine->specialising->variant == variant)
     pthread_cond_wait(&engine->changed, &engine->lock);
   if (variant) code_release(engine, variant->generic);
-  unlock(engine);
+  gated_unlock(&engine->lock);
 }
 
 // ---- Printing
@@ -298,9 +286,9 @@ static void list_plans(void *context) {
 }
 
 void cache_print(tj_engine *engine, Text *text, const Variant *variant) {
-  lock(engine);
+  gated_lock(&engine->lock);
   tj_status status =
       arena_try(text->arena, text->arena->error, list_plans, &(Listing){engine, text, variant});
-  unlock(engine);
+  gated_unlock(&engine->lock);
   fail_unless_ok(text->arena, status);
 }

@@ -1,3 +1,4 @@
+// The engine, and what all calls into the library share: the fork gate and LLVM's set-up.
 #include <llvm-c/LLJITUtils.h>
 #include <llvm-c/Target.h>
 #include <sched.h>
@@ -7,8 +8,8 @@
 
 enum { DEFAULT_CACHE_BYTES = 64 << 20, MAX_THREADS = 1024 };
 
-// The process-wide set-up.
-static pthread_once_t once = PTHREAD_ONCE_INIT;
+// ---- The process
+
 // A waiting fork shuts newcomers out, or busy threads could keep it waiting for ever. So a thread
 // that is already inside must not ask again.
 static pthread_rwlock_t fork_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
@@ -20,6 +21,16 @@ void fork_gate_enter(void) {
 
 void fork_gate_leave(void) {
   if (!--gate_depth) pthread_rwlock_unlock(&fork_gate);
+}
+
+void gated_lock(pthread_mutex_t *lock) {
+  fork_gate_enter();
+  pthread_mutex_lock(lock);
+}
+
+void gated_unlock(pthread_mutex_t *lock) {
+  pthread_mutex_unlock(lock);
+  fork_gate_leave();
 }
 
 static void close_gate(void) { pthread_rwlock_wrlock(&fork_gate); }
@@ -35,7 +46,16 @@ static void set_up(void) {
   pthread_atfork(close_gate, open_gate, renew_gate);
 }
 
+tj_status try_in_default_mode(Arena *arena, tj_error *error, void (*body)(void *), void *context) {
+  uint64_t mode = float_mode_enter();
+  tj_status status = arena_try(arena, error, body, context);
+  float_mode_leave(mode);
+  return status;
+}
+
 const char *tj_version(void) { return TOSA_JIT_VERSION; }
+
+// ---- Engines
 
 static int usable_cores(void) {
   cpu_set_t cores;
@@ -83,6 +103,7 @@ tj_status tj_engine_create(const tj_engine_options *given, tj_engine **result, t
   if (!engine) return report_no_memory(error);
   *engine = (tj_engine){options, .arena.allocator = &engine->options.allocator,
                         .lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, set_up);
   fork_gate_enter();
   tj_status status = arena_try(&engine->arena, error, start, engine);
@@ -97,7 +118,7 @@ tj_status tj_engine_create(const tj_engine_options *given, tj_engine **result, t
 void tj_engine_destroy(tj_engine *engine) {
   if (!engine) return;
   tj_allocator allocator = engine->options.allocator;
-  cache_stop(engine);
+  cache_join_specialiser(engine);
   pool_destroy(&allocator, engine->pool);
   disk_close(engine->disk);
   fork_gate_enter();
@@ -111,14 +132,12 @@ void tj_engine_destroy(tj_engine *engine) {
 
 tj_stats tj_engine_stats(tj_engine *engine) {
   if (!engine) return (tj_stats){0};
-  fork_gate_enter();
-  pthread_mutex_lock(&engine->lock);
+  gated_lock(&engine->lock);
   tj_stats stats = engine->stats;
   stats.hits = atomic_load(&engine->hits);
   stats.plans = engine->plans.count;
   stats.kernels = engine->codes.count;
-  pthread_mutex_unlock(&engine->lock);
-  fork_gate_leave();
+  gated_unlock(&engine->lock);
   return stats;
 }
 

@@ -44,27 +44,26 @@ static Variant *find_variant(const tj_graph *graph, const tj_tensor *inputs) {
   return NULL;
 }
 
-static void lock_graph(tj_graph *graph) {
-  fork_gate_enter();
-  pthread_mutex_lock(&graph->lock);
-}
-
-static tj_status unlock_graph(tj_graph *graph, tj_status status) {
-  pthread_mutex_unlock(&graph->lock);
-  fork_gate_leave();
+static tj_status find_or_add_variant(tj_graph *graph, const tj_tensor *inputs, Variant **variant,
+                                     tj_error *error) {
+  if ((*variant = find_variant(graph, inputs))) return TJ_OK;
+  gated_lock(&graph->lock);
+  tj_status status = find_variant(graph, inputs) ? TJ_OK : add_variant(graph, inputs, error);
+  gated_unlock(&graph->lock);
+  *variant = find_variant(graph, inputs);
   return status;
 }
 
-tj_status graph_variant(tj_graph *graph, const tj_tensor *inputs, int count, Variant **variant,
-                        tj_error *error) {
-  if (count < 0 || (count && !inputs))
-    return report(error, TJ_BAD_ARGUMENT, NOWHERE, "the inputs are null");
-  tj_status status = module_check_inputs(graph->module, inputs, count, error);
-  if (status != TJ_OK || (*variant = find_variant(graph, inputs))) return status;
-  lock_graph(graph);
-  if (!find_variant(graph, inputs)) status = add_variant(graph, inputs, error);
-  *variant = find_variant(graph, inputs);
-  return unlock_graph(graph, status);
+const Signature *graph_signature(tj_graph *graph, const tj_tensor *inputs, int count, Arena *arena,
+                                 Buffer *buffer) {
+  if (count < 0 || (count && !inputs)) fail(arena, TJ_BAD_ARGUMENT, NOWHERE, "the inputs are null");
+  fail_unless_ok(arena, module_check_inputs(graph->module, inputs, count, arena->error));
+  Variant *variant;
+  fail_unless_ok(arena, find_or_add_variant(graph, inputs, &variant, arena->error));
+  Signature *signature = buffer_reserve(arena, buffer, signature_bytes(variant));
+  signature->variant = variant;
+  fail_unless_ok(arena, graph_bind(variant->graph, inputs, signature->symbols, arena->error));
+  return signature;
 }
 
 static void lower_variant(void *context) {
@@ -75,9 +74,11 @@ static void lower_variant(void *context) {
 }
 
 tj_status variant_lower(tj_graph *graph, Variant *variant, tj_error *error) {
-  lock_graph(graph);
-  return unlock_graph(
-      graph, arena_try(&variant->arena, error, lower_variant, &(Shaping){graph, variant, NULL}));
+  gated_lock(&graph->lock);
+  tj_status status =
+      arena_try(&variant->arena, error, lower_variant, &(Shaping){graph, variant, NULL});
+  gated_unlock(&graph->lock);
+  return status;
 }
 
 const tj_custom *graph_custom(const tj_graph *graph, const Op *op) {
@@ -114,11 +115,12 @@ tj_status variant_prepare(tj_graph *graph, Variant *variant, bool *waited, tj_er
   if (variant->ready) return TJ_OK;
   tj_status status = variant_lower(graph, variant, error);
   if (status != TJ_OK) return status;
-  lock_graph(graph);
+  gated_lock(&graph->lock);
   if (!variant->ready) status = check_runnable(graph, variant, error);
   if (!variant->ready && status == TJ_OK) status = fold_constants(graph, variant, waited, error);
   variant->ready = status == TJ_OK;
-  return unlock_graph(graph, status);
+  gated_unlock(&graph->lock);
+  return status;
 }
 
 // ---- Loading
@@ -186,9 +188,7 @@ static tj_status load(tj_engine *engine, Loading loading, const tj_graph_options
   loading.source.name = loading.options.name ? loading.options.name
                         : loading.path       ? loading.path
                                              : "<memory>";
-  uint64_t mode = float_mode_enter();
-  tj_status status = arena_try(&graph->arena, error, read_module, &loading);
-  float_mode_leave(mode);
+  tj_status status = try_in_default_mode(&graph->arena, error, read_module, &loading);
   if (loading.source.file >= 0) close(loading.source.file);
   if (status == TJ_OK)
     *result = graph;

@@ -1,60 +1,51 @@
-// What a host can do with a signature besides running it: compile it ahead, and look at it.
+// What a host can do besides running: compile a signature ahead, and look at graphs and operators.
+#include <string.h>
+
 #include "jit/jit.h"
 
 typedef struct Request {
   tj_graph *graph;
   const tj_tensor *inputs;
   int input_count;
-  tj_view view;
   Arena arena;
+
+  // For printing.
+  tj_view view;
   Text text;
   Variant *variant;
-  const int64_t *key; // NULL without inputs
+  const int64_t *symbols; // NULL without inputs
   Compiler compiler;
 } Request;
 
-static void bind_inputs(Request *r) {
-  Arena *arena = &r->arena;
-  fail_unless_ok(arena,
-                 graph_variant(r->graph, r->inputs, r->input_count, &r->variant, arena->error));
-  int64_t *key = NEW_ARRAY(arena, int64_t, 1 + r->variant->graph->symbols.count);
-  key[0] = (intptr_t)r->variant;
-  fail_unless_ok(arena, graph_bind(r->variant->graph, r->inputs, key + 1, arena->error));
-  r->key = key;
+static const Signature *signature_of(Request *r) {
+  return graph_signature(r->graph, r->inputs, r->input_count, &r->arena, &(Buffer){0});
 }
 
-static tj_status serve(Request *r, void (*body)(void *), tj_error *error) {
-  r->arena.allocator = r->graph->arena.allocator;
-  r->text.arena = &r->arena;
-  uint64_t mode = float_mode_enter();
-  tj_status status = arena_try(&r->arena, error, body, r);
-  float_mode_leave(mode);
-  return status;
-}
+// ---- Compiling ahead
 
 static void compile_ahead(void *context) {
   Request *r = context;
   Plan *plan;
-  bind_inputs(r);
-  fail_unless_ok(&r->arena,
-                 cache_acquire(r->graph, r->variant, r->key, true, &plan, r->arena.error));
+  fail_unless_ok(&r->arena, cache_acquire(r->graph, signature_of(r), true, &plan, r->arena.error));
   cache_release(r->graph->engine, plan);
 }
 
 tj_status tj_graph_compile(tj_graph *graph, const tj_tensor *inputs, int input_count,
                            tj_error *error) {
   if (!graph) return report(error, TJ_BAD_ARGUMENT, NOWHERE, "the graph is null");
-  Request r = {graph, inputs, .input_count = input_count};
-  tj_status status = serve(&r, compile_ahead, error);
+  Request r = {graph, inputs, input_count, .arena.allocator = graph->arena.allocator};
+  tj_status status = try_in_default_mode(&r.arena, error, compile_ahead, &r);
   arena_free(&r.arena);
   return status;
 }
 
-static void print_code(Request *r, const int64_t *symbols) {
+// ---- Views of a graph
+
+static void print_code(Request *r) {
   const Program *program = r->variant->program;
   bool *printed = NEW_ARRAY(&r->arena, bool, program->kernels.count);
   Output output = r->view == TJ_VIEW_LLVM ? OUTPUT_LLVM : OUTPUT_ASM;
-  if (r->graph->engine->options.policy == TJ_NEVER) symbols = NULL;
+  const int64_t *symbols = r->graph->engine->options.policy == TJ_NEVER ? NULL : r->symbols;
   for (int i = 0; i < program->steps.count; i++) {
     const Step *step = program->steps.items[i];
     if (!step->kernel || printed[step->kernel->id]) continue;
@@ -67,7 +58,7 @@ static void print_code(Request *r, const int64_t *symbols) {
 
 static void write_text(void *context) {
   Request *r = context;
-  write_mlir(&r->text, r->variant->graph, r->key ? r->key + 1 : NULL);
+  write_mlir(&r->text, r->variant->graph, r->symbols);
 }
 
 // Under the lock, since a first run on another thread releases constants.
@@ -86,13 +77,15 @@ static void print_view(void *context) {
       cache_print(graph->engine, &r->text, variant);
     return;
   }
-  if (r->inputs)
-    bind_inputs(r);
-  else if (graph->ranked)
+  if (r->inputs) {
+    const Signature *signature = signature_of(r);
+    r->variant = signature->variant;
+    r->symbols = signature->symbols;
+  } else if (graph->ranked) {
     r->variant = graph->variants;
-  const int64_t *symbols = r->key ? r->key + 1 : NULL;
+  }
   if (r->view == TJ_VIEW_SIGNATURE) {
-    print_signature(&r->text, graph->module, r->variant ? r->variant->graph : NULL, symbols);
+    print_signature(&r->text, graph->module, r->variant ? r->variant->graph : NULL, r->symbols);
     return;
   }
   if (!r->variant)
@@ -101,13 +94,13 @@ static void print_view(void *context) {
   if (r->view != TJ_VIEW_GRAPH && r->view != TJ_VIEW_MLIR)
     fail_unless_ok(&r->arena, variant_lower(graph, r->variant, r->arena.error));
   switch (r->view) {
-  case TJ_VIEW_GRAPH: print_graph(&r->text, r->variant->graph, symbols); break;
+  case TJ_VIEW_GRAPH: print_graph(&r->text, r->variant->graph, r->symbols); break;
   case TJ_VIEW_DOT:
-    print_dot(&r->text, r->variant->graph, symbols, r->variant->program->groups);
+    print_dot(&r->text, r->variant->graph, r->symbols, r->variant->program->groups);
     break;
-  case TJ_VIEW_KERNELS: print_program(&r->text, r->variant->program, symbols); break;
+  case TJ_VIEW_KERNELS: print_program(&r->text, r->variant->program, r->symbols); break;
   case TJ_VIEW_MLIR: print_mlir(r); break;
-  default: print_code(r, symbols);
+  default: print_code(r);
   }
 }
 
@@ -116,12 +109,47 @@ tj_status tj_graph_print(tj_graph *graph, tj_view view, const tj_tensor *inputs,
   if (!graph || !write || (unsigned)view > TJ_VIEW_MLIR)
     return report(error, TJ_BAD_ARGUMENT, NOWHERE,
                   "the graph or the writer is null, or the view is unknown");
-  Request r = {graph, inputs, input_count, view, .compiler.target = &graph->engine->target};
+  Request r = {graph,
+               inputs,
+               input_count,
+               .arena.allocator = graph->arena.allocator,
+               .view = view,
+               .text.arena = &r.arena,
+               .compiler.target = &graph->engine->target};
   fork_gate_enter();
-  tj_status status = serve(&r, print_view, error);
+  tj_status status = try_in_default_mode(&r.arena, error, print_view, &r);
   compiler_free(&r.compiler);
   fork_gate_leave();
   if (status == TJ_OK && r.text.length) write(context, r.text.chars, r.text.length);
   arena_free(&r.arena);
+  return status;
+}
+
+// ---- Operators
+
+const char *tj_operator_name(int index) {
+  return index >= 0 && index < OP_COUNT ? op_name((OpKind)index) : NULL;
+}
+
+typedef struct Help {
+  Text text;
+  OpKind kind;
+} Help;
+
+static void describe(void *context) {
+  Help *help = context;
+  print_operator(&help->text, help->kind);
+}
+
+tj_status tj_operator_print(const char *name, tj_writer *write, void *context, tj_error *error) {
+  if (!name || !write)
+    return report(error, TJ_BAD_ARGUMENT, NOWHERE, "the name or the writer is null");
+  Arena arena = {.allocator = &system_allocator};
+  Help help = {{.arena = &arena}, op_find(strncmp(name, "tosa.", 5) ? name : name + 5)};
+  if (help.kind == OP_COUNT)
+    return report(error, TJ_BAD_ARGUMENT, NOWHERE, "unknown operator %s", name);
+  tj_status status = arena_try(&arena, error, describe, &help);
+  if (status == TJ_OK) write(context, help.text.chars, help.text.length);
+  arena_free(&arena);
   return status;
 }

@@ -71,11 +71,41 @@ struct tj_graph {
   _Atomic(Variant *) variants;
 };
 
+// The variant that some inputs choose, and the values that they give its symbols. Its bytes are
+// the key of a plan.
+typedef struct Signature {
+  Variant *variant;
+  int64_t symbols[];
+} Signature;
+
+static inline size_t signature_bytes(const Variant *variant) {
+  return sizeof(Signature) + (size_t)variant->graph->symbols.count * sizeof(int64_t);
+}
+
+// A block of an arena that only grows, and loses its contents when it does.
+typedef struct Buffer {
+  char *data;
+  size_t bytes;
+} Buffer;
+
+static inline void *buffer_reserve(Arena *arena, Buffer *buffer, size_t bytes) {
+  if (buffer->data && bytes <= buffer->bytes) return buffer->data;
+  arena_release(arena, buffer->data);
+  *buffer = (Buffer){0}; // in case the allocation fails
+  *buffer = (Buffer){arena_block(arena, bytes), bytes};
+  return buffer->data;
+}
+
 // ---- engine.c
 
 // Everything that takes a lock goes between these, so that fork() never copies a held one.
 void fork_gate_enter(void);
 void fork_gate_leave(void);
+// Enters the gate and takes the lock; and the reverse.
+void gated_lock(pthread_mutex_t *lock);
+void gated_unlock(pthread_mutex_t *lock);
+// arena_try, in the default floating-point mode whatever the host's.
+tj_status try_in_default_mode(Arena *arena, tj_error *error, void (*body)(void *), void *context);
 
 // ---- graph.c
 
@@ -83,9 +113,10 @@ void fork_gate_leave(void);
 tj_graph *graph_create(tj_engine *engine);
 void graph_bind_customs(tj_graph *graph, const tj_graph_options *options);
 void graph_adopt(tj_graph *graph, const Module *module);
-// Checks the inputs against the graph, and finds or makes the variant for their ranks.
-tj_status graph_variant(tj_graph *graph, const tj_tensor *inputs, int count, Variant **variant,
-                        tj_error *error);
+// Checks the inputs against the graph and its guards. The result is in `buffer`, which belongs to
+// the arena through which this fails.
+const Signature *graph_signature(tj_graph *graph, const tj_tensor *inputs, int count, Arena *arena,
+                                 Buffer *buffer);
 // Sets variant->program.
 tj_status variant_lower(tj_graph *graph, Variant *variant, tj_error *error);
 // Lowers it and folds its constants, unless that is done.
@@ -158,7 +189,7 @@ typedef struct Place {
 } Place;
 
 struct Plan {
-  Entry entry; // keyed by the variant's address, then `symbols`
+  Entry entry; // keyed by its Signature
   Arena arena;
   Variant *variant;
   const int64_t *symbols;
@@ -196,16 +227,17 @@ int plan_job(Plan *plan, const tj_engine *engine, int last);
 
 // ---- cache.c
 
-// Finds or makes the plan for a signature, and takes a reference to it. `key` is as in Plan.
-tj_status cache_acquire(tj_graph *graph, Variant *variant, const int64_t *key, bool ahead,
-                        Plan **plan, tj_error *error);
+// Finds or makes the plan for a signature, and takes a reference to it.
+tj_status cache_acquire(tj_graph *graph, const Signature *signature, bool ahead, Plan **plan,
+                        tj_error *error);
 // `plan` may be NULL.
 void cache_release(tj_engine *engine, Plan *plan);
 // Counts a run on generic code, and has the plan specialised once that would have paid.
 void cache_note_run(tj_engine *engine, Plan *plan, int64_t nanoseconds);
 // Evicts the variant's plans and code, or every plan if it is NULL.
 void cache_drop(tj_engine *engine, Variant *variant);
-void cache_stop(tj_engine *engine);
+// Waits for the thread that specialises hot plans to end.
+void cache_join_specialiser(tj_engine *engine);
 void cache_print(tj_engine *engine, Text *text, const Variant *variant);
 
 // ---- run.c

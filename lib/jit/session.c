@@ -4,12 +4,6 @@
 
 #include "jit/jit.h"
 
-// Memory that only grows.
-typedef struct Buffer {
-  char *data;
-  size_t bytes;
-} Buffer;
-
 // Two, for when one run must read what the last one wrote.
 typedef struct Pair {
   Buffer buffers[2];
@@ -31,16 +25,8 @@ struct tj_session {
   // The call at hand.
   const tj_tensor *inputs;
   int input_count;
-  Variant *variant;
+  const Signature *signature; // in `key`
 };
-
-static void *reserve(tj_session *s, Buffer *buffer, size_t bytes) {
-  if (buffer->data && bytes <= buffer->bytes) return buffer->data;
-  arena_release(&s->arena, buffer->data);
-  *buffer = (Buffer){0};
-  *buffer = (Buffer){arena_block(&s->arena, bytes), bytes};
-  return buffer->data;
-}
 
 static tj_tensor *outputs_of(const tj_session *s) { return s->ports + s->graph->ports.input_count; }
 
@@ -74,7 +60,7 @@ static void reserve_variables(tj_session *s, const Graph *graph) {
   size_t *offsets = NEW_ARRAY(&s->arena, size_t, count + 1);
   for (int i = 0; i < count; i++)
     offsets[i + 1] = after(offsets[i], variable_bytes(&graph->variables.items[i]));
-  for (int i = 0; i < 2; i++) reserve(s, &s->variables.buffers[i], offsets[count]);
+  for (int i = 0; i < 2; i++) buffer_reserve(&s->arena, &s->variables.buffers[i], offsets[count]);
   s->variable_offsets = offsets;
 }
 
@@ -94,14 +80,9 @@ static void initialise_variables(tj_session *s) {
 
 // ---- Taking up a signature
 
-static void bind_symbols(void *context) {
+static void find_signature(void *context) {
   tj_session *s = context;
-  Arena *arena = &s->arena;
-  fail_unless_ok(arena,
-                 graph_variant(s->graph, s->inputs, s->input_count, &s->variant, arena->error));
-  int64_t *key = reserve(s, &s->key, (1 + (size_t)s->variant->graph->symbols.count) * sizeof *key);
-  key[0] = (intptr_t)s->variant;
-  fail_unless_ok(arena, graph_bind(s->variant->graph, s->inputs, key + 1, arena->error));
+  s->signature = graph_signature(s->graph, s->inputs, s->input_count, &s->arena, &s->key);
 }
 
 static void make_room(void *context) {
@@ -116,10 +97,12 @@ static void make_room(void *context) {
     s->port_bytes[i] = tj_tensor_bytes(&s->ports[i]);
   }
   if ((size_t)plan->zero_bytes > s->zeros.bytes)
-    memset(reserve(s, &s->zeros, (size_t)plan->zero_bytes), 0, (size_t)plan->zero_bytes);
+    memset(buffer_reserve(&s->arena, &s->zeros, (size_t)plan->zero_bytes), 0,
+           (size_t)plan->zero_bytes);
   if (program->graph->variables.count && !s->variable_offsets) reserve_variables(s, program->graph);
-  char *scratch = reserve(s, &s->scratch, (size_t)plan->scratch_bytes);
-  void **memory = (void **)reserve(s, &s->memory, (size_t)program->stages.count * sizeof *memory);
+  char *scratch = buffer_reserve(&s->arena, &s->scratch, (size_t)plan->scratch_bytes);
+  void **memory = (void **)buffer_reserve(&s->arena, &s->memory,
+                                          (size_t)program->stages.count * sizeof *memory);
   for (int i = 0; i < program->stages.count; i++) {
     const Stage *stage = program->stages.items[i];
     memory[i] = stage->kind == STAGE_SCRATCH ? scratch + plan->places[i].offset : stage->data;
@@ -138,9 +121,8 @@ static tj_status take_up(tj_session *s, const tj_tensor *inputs, int count, tj_e
   s->inputs = inputs;
   s->input_count = count;
   Plan *plan;
-  tj_status status = arena_try(&s->arena, error, bind_symbols, s);
-  if (status == TJ_OK)
-    status = cache_acquire(s->graph, s->variant, (const int64_t *)s->key.data, false, &plan, error);
+  tj_status status = arena_try(&s->arena, error, find_signature, s);
+  if (status == TJ_OK) status = cache_acquire(s->graph, s->signature, false, &plan, error);
   if (status != TJ_OK) return status;
   cache_release(engine, s->plan);
   s->plan = plan;
@@ -163,7 +145,7 @@ static size_t result_bytes(const tj_session *s) {
 
 static void grow_results(void *context) {
   tj_session *s = context;
-  reserve(s, &s->results.buffers[s->results.current], result_bytes(s));
+  buffer_reserve(&s->arena, &s->results.buffers[s->results.current], result_bytes(s));
 }
 
 static bool holds_an_input(const tj_session *s, const Buffer *buffer) {
@@ -296,12 +278,11 @@ tj_status tj_session_shapes(tj_session *s, const tj_tensor *inputs, int input_co
   if (status != TJ_OK) return status;
   s->inputs = inputs;
   s->input_count = input_count;
-  uint64_t mode = float_mode_enter(); // a new rank has the graph shaped, attributes and all
-  status = arena_try(&s->arena, error, bind_symbols, s);
-  float_mode_leave(mode);
+  // A new rank has the graph shaped, float attributes and all.
+  status = try_in_default_mode(&s->arena, error, find_signature, s);
   for (int i = 0; status == TJ_OK && i < output_count; i++)
-    outputs[i] = describe_value(s->variant->graph->body.results.items[i],
-                                (const int64_t *)s->key.data + 1, NULL);
+    outputs[i] = describe_value(s->signature->variant->graph->body.results.items[i],
+                                s->signature->symbols, NULL);
   return status;
 }
 

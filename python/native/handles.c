@@ -92,12 +92,10 @@ static void load(void *context) {
                                                  l->arena.error));
     return;
   }
-  if (is_bytecode(l->model)) {
-    l->model = bytecode_to_text(&l->arena, l->model, l->options.name);
-    l->options.name = arena_format(&l->arena, "%s (as text)", l->options.name);
-  }
-  fail_unless_ok(&l->arena, tj_graph_load(l->engine, l->model.data, l->model.length, &l->options,
-                                          &l->graph, l->arena.error));
+  Source source = without_bytecode(&l->arena, (Source){l->options.name, l->model});
+  l->options.name = source.name;
+  fail_unless_ok(&l->arena, tj_graph_load(l->engine, source.text.data, source.text.length,
+                                          &l->options, &l->graph, l->arena.error));
 }
 
 // The result borrows from the dictionary. NULL with an exception set.

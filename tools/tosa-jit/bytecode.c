@@ -77,11 +77,12 @@ static void try_each_release(void *context) {
        refusers.chars, complaint);
 }
 
-Bytes bytecode_to_text(Arena *arena, Bytes bytecode, const char *name) {
-  Conversion c = {.arena = arena, .bytecode = bytecode, .name = name};
+Source without_bytecode(Arena *arena, Source source) {
+  if (!is_bytecode(source.text)) return source;
+  Conversion c = {.arena = arena, .bytecode = source.text, .name = source.name};
   for (int i = 0; i < STREAM_COUNT; i++) c.streams[i] = memfd_create("mlir-opt", MFD_CLOEXEC);
   tj_status status = arena_try(arena, arena->error, try_each_release, &c);
   for (int i = 0; i < STREAM_COUNT; i++) close(c.streams[i]);
   fail_unless_ok(arena, status);
-  return c.text;
+  return (Source){arena_format(arena, "%s (as text)", source.name), c.text};
 }

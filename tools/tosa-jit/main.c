@@ -13,12 +13,6 @@ typedef struct Invocation {
   char **argv;
 } Invocation;
 
-static void write_to_stdout(void *context, const char *text, size_t length) {
-  (void)context;
-  progress_stop();
-  fwrite(text, 1, length, stdout);
-}
-
 // Without --input, the view is of any signature.
 static void print_view(Tool *tool, tj_view view) {
   load_model(tool);
@@ -60,9 +54,7 @@ typedef struct Lookup {
 static void find_source(void *context) {
   Lookup *lookup = context;
   const Tool *tool = lookup->tool;
-  for (int i = 0; i < tool->sources.count; i++)
-    if (!strcmp(tool->sources.items[i].name, lookup->name))
-      lookup->text = tool->sources.items[i].text;
+  lookup->text = kept_source(tool, lookup->name);
   if (!lookup->text.data && is_regular_file(lookup->name))
     lookup->text = read_file(tool->arena, lookup->name);
 }

@@ -2,6 +2,23 @@
 // here, and their text is kept, since a message may have to show a line of it.
 #include "tool.h"
 
+#include <string.h>
+
+Source read_source(Tool *tool, const char *path) {
+  Arena *arena = tool->arena;
+  Bytes file = read_file(arena, path);
+  Source source = without_bytecode(arena, (Source){arena_format(arena, "%s", path), file});
+  if (source.text.data != file.data) arena_release(arena, (void *)file.data);
+  PUSH(arena, tool->sources, source);
+  return source;
+}
+
+Bytes kept_source(const Tool *tool, const char *name) {
+  for (int i = tool->sources.count - 1; i >= 0; i--)
+    if (!strcmp(tool->sources.items[i].name, name)) return tool->sources.items[i].text;
+  return (Bytes){0};
+}
+
 static bool library_can_read(const char *path) {
   char magic[BYTECODE_MAGIC_BYTES];
   FILE *file = is_regular_file(path) ? fopen(path, "rbe") : NULL;
@@ -18,14 +35,7 @@ static tj_status load_graph(Tool *tool) {
   if (library_can_read(path))
     return tj_graph_load_file(tool->engine, path, &options, &tool->graph, arena->error);
 
-  Source source = {path, read_file(arena, path)};
-  if (is_bytecode(source.text)) {
-    Bytes bytecode = source.text;
-    source.name = arena_format(arena, "%s (as text)", path);
-    source.text = bytecode_to_text(arena, bytecode, path);
-    arena_release(arena, (void *)bytecode.data);
-  }
-  PUSH(arena, tool->sources, source);
+  Source source = read_source(tool, path);
   options.name = source.name;
   return tj_graph_load(tool->engine, source.text.data, source.text.length, &options, &tool->graph,
                        arena->error);

@@ -68,7 +68,7 @@ static const Option table[] = {
     {"strict", NULL, SWITCH, ANY, FIELD(graph.strict),
      "refuse every departure from the specification"},
     {"threads", "N", COUNT, ANY, FIELD(engine.threads), "default: the cores that may be used"},
-    {"specialize", "adaptive|always|never", CHOICE, ANY, FIELD(policy),
+    {"specialize", "adaptive|always|never", CHOICE, ANY, FIELD(engine.policy),
      "when to compile for exact shapes; default: adaptive"},
     {"cache-bytes", "N", SIZE, ANY, FIELD(engine.cache_bytes),
      "bound the cache in memory; N may end in K, M or G"},
@@ -79,6 +79,7 @@ static const Option table[] = {
 };
 
 _Static_assert(TJ_ADAPTIVE == 0 && TJ_ALWAYS == 1 && TJ_NEVER == 2, "the order of --specialize");
+_Static_assert(sizeof(tj_policy) == sizeof(int), "the field of a CHOICE");
 _Static_assert(TJ_VIEW_DOT - TJ_VIEW_GRAPH == 1 && TJ_VIEW_KERNELS - TJ_VIEW_GRAPH == 2 &&
                    TJ_VIEW_LLVM - TJ_VIEW_GRAPH == 3 && TJ_VIEW_ASM - TJ_VIEW_GRAPH == 4,
                "the order of --stage");
@@ -210,7 +211,6 @@ Options parse_options(Arena *arena, int argc, char **argv) {
 
   if (!options.help && !options.version) check_combination(arena, &options, given);
   if (options.stage >= 0) options.stage += TJ_VIEW_GRAPH;
-  options.engine.policy = (tj_policy)options.policy;
   return options;
 }
 

@@ -44,3 +44,9 @@ void progress_stop(void) {
   sem_destroy(&progress.stop);
   progress.activity = NULL;
 }
+
+void write_to_stdout(void *unused, const char *text, size_t length) {
+  (void)unused;
+  progress_stop();
+  fwrite(text, 1, length, stdout);
+}

@@ -1,4 +1,4 @@
-// Makes requests from --input options and from traces.
+// Tensors on their way in and out, and the requests that --input options and traces make of them.
 //
 // A trace has a request on each line: its inputs, separated by blanks. An input that holds blanks
 // goes in single or double quotes. Lines that are empty or start with '#' are skipped.
@@ -9,10 +9,33 @@
 
 #define BLANKS " \t\r"
 
+// ---- Tensors
+
+bool is_npy_path(const char *path) {
+  const char *extension = strrchr(path, '.');
+  return extension && !strcasecmp(extension, ".npy");
+}
+
+tj_tensor load_tensor(Arena *arena, const char *path, const tj_port *port) {
+  Bytes file = read_file(arena, path);
+  return npy_read(arena, file.data, file.length, path, port);
+}
+
+void save_tensor(Arena *arena, const char *path, const tj_tensor *tensor) {
+  tj_tensor wide = npy_widen(arena, tensor);
+  Text header = npy_header(arena, &wide);
+  Bytes parts[] = {{header.chars, header.length}, {wide.data, tj_tensor_bytes(&wide)}};
+  write_file(arena, path, parts, COUNT_OF(parts));
+}
+
+void print_tensor(Arena *arena, const char *name, const tj_tensor *tensor) {
+  progress_stop();
+  puts(tensor_text(arena, name, tensor));
+}
+
 // A path may hold '=' too, as in runs/batch=8.npy.
 static bool is_literal(const char *text) {
-  const char *extension = strrchr(text, '.');
-  return text[strcspn(text, "=/")] == '=' && !(extension && !strcasecmp(extension, ".npy"));
+  return text[strcspn(text, "=/")] == '=' && !is_npy_path(text);
 }
 
 static tj_tensor read_tensor(Arena *arena, const char *text, Location where, int index,
@@ -21,8 +44,7 @@ static tj_tensor read_tensor(Arena *arena, const char *text, Location where, int
   if (!strpbrk(text, "./") && access(text, F_OK) != 0)
     fail(arena, TJ_BAD_INPUT, where,
          "'%.100s' is neither a file nor a literal such as 2x3xf32=random", text);
-  Bytes file = read_file(arena, text);
-  return npy_read(arena, file.data, file.length, text, port);
+  return load_tensor(arena, text, port);
 }
 
 tj_tensor read_argument(Tool *tool, const char *flag, int index, const char *text,
@@ -32,8 +54,10 @@ tj_tensor read_argument(Tool *tool, const char *flag, int index, const char *tex
   return read_tensor(tool->arena, text, (Location){name, 1, 1}, index, port);
 }
 
-static Request make_request(const Tool *tool, Arena *arena, tj_tensor *inputs, int input_count) {
-  int output_count = tj_graph_output_count(tool->graph);
+// ---- Requests
+
+Request make_request(Arena *arena, const tj_graph *graph, tj_tensor *inputs, int input_count) {
+  int output_count = tj_graph_output_count(graph);
   return (Request){.arena = arena,
                    .inputs = inputs,
                    .input_count = input_count,
@@ -46,7 +70,7 @@ Request read_inputs(Tool *tool) {
   tj_tensor *inputs = NEW_ARRAY(tool->arena, tj_tensor, texts.count);
   for (int i = 0; i < texts.count; i++)
     inputs[i] = read_argument(tool, "input", i, texts.items[i], tj_graph_input(tool->graph, i));
-  return make_request(tool, tool->arena, inputs, texts.count);
+  return make_request(tool->arena, tool->graph, inputs, texts.count);
 }
 
 typedef struct Trace {
@@ -88,7 +112,7 @@ static void serve_line(void *context) {
   LIST(tj_tensor) inputs = {0};
   while (!at_line_end(t)) PUSH(t->arena, inputs, next_input(t, inputs.count));
   if (!inputs.count) return;
-  Request request = make_request(t->tool, t->arena, inputs.items, inputs.count);
+  Request request = make_request(t->arena, t->tool->graph, inputs.items, inputs.count);
   request.number = t->served++;
   t->serve(t->tool, &request, t->context);
 }

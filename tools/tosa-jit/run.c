@@ -3,13 +3,6 @@
 
 #include <unistd.h>
 
-static void save(Arena *arena, const char *path, const tj_tensor *tensor) {
-  tj_tensor wide = npy_widen(arena, tensor);
-  Text header = npy_header(arena, &wide);
-  Bytes parts[] = {{header.chars, header.length}, {wide.data, tj_tensor_bytes(&wide)}};
-  write_file(arena, path, parts, COUNT_OF(parts));
-}
-
 // NULL if the result is not to be saved.
 static const char *destination(const Options *options, const Request *request, int result) {
   if (!options->output_dir)
@@ -21,8 +14,7 @@ static void print_result(const Options *options, const Request *request, int res
   const char *name = options->trace
                          ? arena_format(request->arena, "result %d.%d", request->number, result)
                          : arena_format(request->arena, "result %d", result);
-  progress_stop();
-  puts(tensor_text(request->arena, name, &request->outputs[result]));
+  print_tensor(request->arena, name, &request->outputs[result]);
 }
 
 static void run_and_deliver(Tool *tool, const Request *request, void *unused) {
@@ -35,7 +27,7 @@ static void run_and_deliver(Tool *tool, const Request *request, void *unused) {
   for (int i = 0; i < request->output_count; i++) {
     const char *path = destination(options, request, i);
     if (path)
-      save(request->arena, path, &request->outputs[i]);
+      save_tensor(request->arena, path, &request->outputs[i]);
     else if (i >= options->expected.count)
       print_result(options, request, i);
   }

@@ -13,6 +13,12 @@ static inline double now_ms(void) {
   return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
 }
 
+// Text that a message may point into.
+typedef struct Source {
+  const char *name;
+  Bytes text;
+} Source;
+
 // ---- file.c ------------------------------------------------------------------------------------
 
 // Fails with "path: error: cannot <verb>: <what errno says>".
@@ -32,8 +38,8 @@ void make_directories(Arena *arena, const char *path);
 
 enum { BYTECODE_MAGIC_BYTES = 4 };
 bool is_bytecode(Bytes start);
-// MLIR bytecode as text, from the newest installed mlir-opt that accepts it.
-Bytes bytecode_to_text(Arena *arena, Bytes bytecode, const char *name);
+// MLIR bytecode becomes text, under a name that says so. Any other source is returned as it is.
+Source without_bytecode(Arena *arena, Source source);
 
 // ---- terminal.c --------------------------------------------------------------------------------
 
@@ -53,5 +59,7 @@ void print_diagnostic(Severity severity, Location where, const char *message, By
 void progress_start(const char *activity);
 // Erases that line, if there is one. Call it before printing anything.
 void progress_stop(void);
+// A tj_writer that does so.
+void write_to_stdout(void *unused, const char *text, size_t length);
 
 #endif

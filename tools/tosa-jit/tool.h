@@ -16,17 +16,10 @@ typedef struct Options {
   Strings inputs, outputs, expected;
   double tolerance; // negative if not given
   int stage;        // a tj_view; negative if not given
-  int policy;       // a tj_policy
   bool json, profile, help, version;
   tj_engine_options engine;
   tj_graph_options graph;
 } Options;
-
-// Text that a message may point into, and that cannot be read again from a file.
-typedef struct Source {
-  const char *name;
-  Bytes text;
-} Source;
 
 typedef struct Tool {
   Arena *arena;
@@ -34,8 +27,8 @@ typedef struct Tool {
   tj_engine *engine;
   tj_graph *graph;
   tj_session *session;
-  LIST(Source) sources;
-  Location request; // the line of the trace that is being served, if one is
+  LIST(Source) sources; // those that cannot be read again from a file
+  Location request;     // the line of the trace that is being served, if one is
 } Tool;
 
 // The inputs of one run, and room for its results.
@@ -53,6 +46,10 @@ void print_help(FILE *stream, Command command);
 
 // ---- model.c -----------------------------------------------------------------------------------
 
+// Reads a model into tool->sources.
+Source read_source(Tool *tool, const char *path);
+// The newest of tool->sources that has this name; no data if there is none.
+Bytes kept_source(const Tool *tool, const char *name);
 // Creates the engine and the graph.
 void load_model(Tool *tool);
 // The same, and a session.
@@ -62,6 +59,13 @@ void run_request(Tool *tool, const Request *request);
 
 // ---- request.c ---------------------------------------------------------------------------------
 
+bool is_npy_path(const char *path);
+// `port` is as for npy_read.
+tj_tensor load_tensor(Arena *arena, const char *path, const tj_port *port);
+void save_tensor(Arena *arena, const char *path, const tj_tensor *tensor);
+void print_tensor(Arena *arena, const char *name, const tj_tensor *tensor);
+
+Request make_request(Arena *arena, const tj_graph *graph, tj_tensor *inputs, int input_count);
 // The .npy file or the literal that is the `index`th value of the option `flag`.
 tj_tensor read_argument(Tool *tool, const char *flag, int index, const char *text,
                         const tj_port *port);

@@ -5,9 +5,11 @@
 
 #include "repl.h"
 
+#define POLICIES "[adaptive|always|never]"
+
 typedef struct Row {
   const char *name, *arguments, *help;
-  void (*run)(Repl *repl, const char *at, const struct Row *row);
+  void (*run)(Repl *repl, const char *at); // NULL if it only shows a view
   tj_view view;
 } Row;
 
@@ -30,95 +32,80 @@ static const char *take_path(Repl *repl, const char **at) {
 
 // A graph to look at, and the inputs to look at it with.
 typedef struct Subject {
-  Function *function; // NULL for the work so far
   tj_graph *graph;
-  Values inputs;
-  bool has_inputs;
+  tj_tensor *inputs; // NULL for any shapes
+  int input_count;
 } Subject;
 
+static Subject subject_of(Repl *repl, tj_graph *graph, Values inputs) {
+  return (Subject){graph, tensors_of(repl, inputs), inputs.count};
+}
+
 // "@f", "@f(%x)", the values to compute, or nothing for the loose ends of the work.
-static Subject take_subject(Repl *repl, const char *at) {
-  Subject subject = {.has_inputs = true};
+static Subject take_subject(Repl *repl, const char *at, bool needs_constants) {
   if (*at == '@') {
-    subject.function = take_function(repl, &at);
-    subject.graph = subject.function->graph;
-    if ((subject.has_inputs = *at == '(')) subject.inputs = take_arguments(repl, &at);
+    const Function *function = take_function(repl, &at);
+    Subject subject = {.graph = function->graph};
+    if (*at == '(') subject = subject_of(repl, function->graph, take_arguments(repl, &at));
     expect_end(repl, at);
+    if (needs_constants) subject.graph = load_afresh(repl, function);
     return subject;
   }
   Values results = *at ? take_values(repl, &at) : loose_ends(repl);
   if (*at) COMPLAIN(repl, at, "expected values such as %%y, or a function such as @main");
   if (!results.count) COMPLAIN(repl, at, "nothing has been computed yet; name a function");
-  subject.inputs = load_work(repl, results);
-  subject.graph = repl->graph;
-  return subject;
+  Values inputs = load_work(repl, results);
+  return subject_of(repl, repl->graph, inputs);
 }
 
-static void print_subject(Repl *repl, Subject subject, tj_view view, FILE *stream) {
-  const tj_tensor *inputs = subject.has_inputs ? tensors_of(repl, subject.inputs) : NULL;
-  check(repl, tj_graph_print(subject.graph, view, inputs, subject.inputs.count, write_to_stream,
-                             stream, repl->arena->error));
+static void print_subject(Repl *repl, Subject subject, tj_view view) {
+  check(repl, tj_graph_print(subject.graph, view, subject.inputs, subject.input_count,
+                             write_to_stdout, NULL, repl->arena->error));
 }
 
 // ---- Files
 
-static void load(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void load(Repl *repl, const char *at) {
   const char *name = *at == '%' ? arena_string(repl->arena, at, word_length(at)) : NULL;
   if (name && (!name[1] || strchr(name, '#'))) COMPLAIN(repl, at, "expected a name such as %%x");
   if (name) at = skip_blanks(at + strlen(name));
   const char *start = at;
   const char *path = take_path(repl, &at);
-  const char *extension = strrchr(path, '.');
   if (name) {
     expect_end(repl, at);
-    Bytes file = read_file(repl->keep, path);
-    bind_input(repl, name, npy_read(repl->keep, file.data, file.length, path, NULL));
+    bind_input(repl, name, load_tensor(repl->keep, path, NULL));
     return;
   }
-  if (extension && !strcasecmp(extension, ".npy"))
-    COMPLAIN(repl, start, "an array needs a name, as in :load %%x FILE.npy");
+  if (is_npy_path(path)) COMPLAIN(repl, start, "an array needs a name, as in :load %%x FILE.npy");
   if (*at == '@') name = arena_string(repl->arena, at + 1, word_length(at) - 1);
   expect_end(repl, skip_blanks(at + (name ? word_length(at) : 0)));
   load_function(repl, path, name);
 }
 
-static void save_array(Repl *repl, const char *path, Values values, const char *at) {
-  if (values.count != 1) COMPLAIN(repl, at, "an array is one value, as in :save %%x FILE.npy");
-  expect_end(repl, at);
-  tj_tensor wide = npy_widen(repl->arena, &values.items[0]->tensor);
-  Text header = npy_header(repl->arena, &wide);
-  Bytes parts[] = {{header.chars, header.length}, {wide.data, tj_tensor_bytes(&wide)}};
-  write_file(repl->arena, path, parts, COUNT_OF(parts));
-}
-
 // The file's name tells an array from a model, so the values may come before it or after.
-static void save(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void save(Repl *repl, const char *at) {
   const char *start = at;
   Values values = take_values(repl, &at);
   const char *before = at;
   const char *path = take_path(repl, &at);
-  const char *extension = strrchr(path, '.');
-  if (extension && !strcasecmp(extension, ".npy")) {
+  if (is_npy_path(path)) {
     if (!values.count) values = take_values(repl, &at);
-    save_array(repl, path, values, at);
+    if (values.count != 1) COMPLAIN(repl, at, "an array is one value, as in :save %%x FILE.npy");
+    expect_end(repl, at);
+    save_tensor(repl->arena, path, &values.items[0]->tensor);
     return;
   }
   if (before != start)
     COMPLAIN(repl, before, "an array is saved as FILE.npy, and a graph as in :save FILE.mlir %%y");
-  Subject subject = take_subject(repl, at);
-  if (subject.function) load_afresh(repl, subject.function);
+  Subject subject = take_subject(repl, at, true);
   Text text = {.arena = repl->arena};
-  write_graph(repl, subject.has_inputs ? tensors_of(repl, subject.inputs) : NULL,
-              subject.inputs.count, &text);
+  write_graph(repl, subject.inputs, subject.input_count, &text);
   write_file(repl->arena, path, &(Bytes){text.chars, text.length}, 1);
 }
 
 // ---- Looking
 
-static void list(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void list(Repl *repl, const char *at) {
   expect_end(repl, at);
   for (int i = 0; i < repl->values.count; i++) {
     const Value *value = repl->values.items[i];
@@ -127,22 +114,17 @@ static void list(Repl *repl, const char *at, const Row *row) {
   for (int i = 0; i < repl->functions.count; i++) print_function(repl, repl->functions.items[i]);
 }
 
-static void view(Repl *repl, const char *at, const Row *row) {
-  Subject subject = take_subject(repl, at);
-  if (row->view == TJ_VIEW_MLIR && subject.function) { // one that has run has let its constants go
-    load_afresh(repl, subject.function);
-    subject.graph = repl->graph;
-  }
+static void show(Repl *repl, const char *at, tj_view view) {
+  Subject subject = take_subject(repl, at, view == TJ_VIEW_MLIR);
   progress_start("compiling");
-  print_subject(repl, subject, row->view, stdout);
+  print_subject(repl, subject, view);
 }
 
 // In a session of its own, which leaves the function's variables alone.
-static void time_subject(Repl *repl, const char *at, const Row *row) {
+static void time_subject(Repl *repl, const char *at) {
   enum { BUDGET_MS = 500, MOST_RUNS = 10000 };
-  (void)row;
-  Subject subject = take_subject(repl, at);
-  Request request = request_for(repl, subject.graph, subject.inputs);
+  Subject subject = take_subject(repl, at, false);
+  Request request = make_request(repl->arena, subject.graph, subject.inputs, subject.input_count);
   tj_error *error = repl->arena->error;
   progress_start("timing");
   check(repl, tj_session_create(subject.graph, &repl->session, error));
@@ -162,15 +144,14 @@ static void time_subject(Repl *repl, const char *at, const Row *row) {
 
 // ---- The engine
 
-static void cache(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void cache(Repl *repl, const char *at) {
   bool clears = take_word(&at, "clear");
   if (*at) COMPLAIN(repl, at, "expected 'clear', or the end of the line");
   if (clears) tj_engine_clear_cache(repl->tool->engine);
   for (int i = 0; i < repl->functions.count; i++) {
     Function *function = repl->functions.items[i];
     print_function(repl, function);
-    print_subject(repl, (Subject){.graph = function->graph}, TJ_VIEW_CACHE, stdout);
+    print_subject(repl, (Subject){.graph = function->graph}, TJ_VIEW_CACHE);
   }
   tj_stats s = tj_engine_stats(repl->tool->engine);
   printf("plans %" PRIu64 ", kernels %" PRIu64 ", bytes %" PRIu64 "\n", s.plans, s.kernels,
@@ -190,20 +171,19 @@ static void restart(Repl *repl, tj_engine_options options) {
   repl->tool->options.engine = options;
 }
 
-static void policy(Repl *repl, const char *at, const Row *row) {
+static void policy(Repl *repl, const char *at) {
   static const char *const names[] = {
       [TJ_ADAPTIVE] = "adaptive", [TJ_ALWAYS] = "always", [TJ_NEVER] = "never"};
   tj_engine_options options = repl->tool->options.engine;
   const char *start = at;
   for (int i = 0; i < COUNT_OF(names) && at == start; i++)
     if (take_word(&at, names[i])) options.policy = (tj_policy)i;
-  if (*at) COMPLAIN(repl, start, "expected %s", row->arguments);
+  if (*at) COMPLAIN(repl, start, "expected " POLICIES);
   if (at != start) restart(repl, options);
   printf("policy %s\n", names[options.policy]);
 }
 
-static void threads(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void threads(Repl *repl, const char *at) {
   tj_engine_options options = repl->tool->options.engine;
   if (*at) {
     char *end;
@@ -221,21 +201,19 @@ static void threads(Repl *repl, const char *at, const Row *row) {
 
 // ---- Help, and the table
 
-static void operators(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void operators(Repl *repl, const char *at) {
   expect_end(repl, at);
   Strings names = {0};
   while (tj_operator_name(names.count)) PUSH(repl->arena, names, tj_operator_name(names.count));
   print_columns(stdout, names);
 }
 
-static void quit(Repl *repl, const char *at, const Row *row) {
-  (void)row;
+static void quit(Repl *repl, const char *at) {
   expect_end(repl, at);
   repl->done = true;
 }
 
-static void help(Repl *repl, const char *at, const Row *row);
+static void help(Repl *repl, const char *at);
 
 static const Row table[] = {
     {":help", "[OPERATOR]", "this, or an operator's operands and types", .run = help},
@@ -243,15 +221,15 @@ static const Row table[] = {
     {":list", "", "list the values and functions", .run = list},
     {":load", "FILE [@f] | %x FILE.npy", "load a model's function, or an array", .run = load},
     {":save", "FILE [G] | %x FILE.npy", "save a graph as TOSA 1.0, or an array", .run = save},
-    {":shapes", "[G]", "symbolic shapes and guards", view, TJ_VIEW_SIGNATURE},
-    {":graph", "[G]", "every operator with its shapes", view, TJ_VIEW_GRAPH},
-    {":mlir", "[G]", "the graph as TOSA 1.0", view, TJ_VIEW_MLIR},
-    {":kernels", "[G]", "the fused kernels", view, TJ_VIEW_KERNELS},
-    {":llvm", "[G]", "their LLVM IR", view, TJ_VIEW_LLVM},
-    {":asm", "[G]", "their assembly", view, TJ_VIEW_ASM},
+    {":shapes", "[G]", "symbolic shapes and guards", .view = TJ_VIEW_SIGNATURE},
+    {":graph", "[G]", "every operator with its shapes", .view = TJ_VIEW_GRAPH},
+    {":mlir", "[G]", "the graph as TOSA 1.0", .view = TJ_VIEW_MLIR},
+    {":kernels", "[G]", "the fused kernels", .view = TJ_VIEW_KERNELS},
+    {":llvm", "[G]", "their LLVM IR", .view = TJ_VIEW_LLVM},
+    {":asm", "[G]", "their assembly", .view = TJ_VIEW_ASM},
     {":time", "[G]", "time the graph", .run = time_subject},
     {":cache", "[clear]", "the cached signatures, and counters", .run = cache},
-    {":policy", "[adaptive|always|never]", "when to compile for exact shapes", .run = policy},
+    {":policy", POLICIES, "when to compile for exact shapes", .run = policy},
     {":threads", "[N]", "how many threads to use", .run = threads},
     {":quit", "", "leave", .run = quit},
 };
@@ -270,11 +248,11 @@ static void help_on(Repl *repl, const char *at) {
     print_row(row);
     return;
   }
-  if (tj_operator_print(name, write_to_stream, stdout, NULL) != TJ_OK)
+  if (tj_operator_print(name, write_to_stdout, NULL, NULL) != TJ_OK)
     COMPLAIN(repl, at, "there is no operator or command %s", name);
 }
 
-static void help(Repl *repl, const char *at, const Row *row) {
+static void help(Repl *repl, const char *at) {
   if (*at) {
     help_on(repl, at);
     return;
@@ -286,7 +264,7 @@ static void help(Repl *repl, const char *at, const Row *row) {
        "  func.func @f(%a: tensor<?xi32>) { ... }  a function, over any number of lines\n"
        "  %r = @f(%n)                              a call\n"
        "  %r                                       a value\n");
-  for (row = table; row < table + COUNT_OF(table); row++) print_row(row);
+  for (const Row *row = table; row < table + COUNT_OF(table); row++) print_row(row);
   puts("\nG is the work so far if left out; or %y, for the work that leads to it; or @f, for any\n"
        "shapes; or @f(%x), for those of %x.");
 }
@@ -301,5 +279,9 @@ void run_command(Repl *repl) {
     if (!strncmp(row->name, at, length) && !matches++) found = row;
   if (matches != 1)
     COMPLAIN(repl, at, "%s command %.*s", matches ? "ambiguous" : "unknown", (int)length, at);
-  found->run(repl, skip_blanks(at + length), found);
+  at = skip_blanks(at + length);
+  if (found->run)
+    found->run(repl, at);
+  else
+    show(repl, at, found->view);
 }

@@ -40,9 +40,10 @@ static void open_function(Repl *repl, Function *function) {
     check(repl, tj_session_create(function->graph, &function->session, repl->arena->error));
 }
 
-void load_afresh(Repl *repl, const Function *function) {
+tj_graph *load_afresh(Repl *repl, const Function *function) {
   tj_graph_destroy(repl->graph);
   check(repl, load(repl, function, &repl->graph));
+  return repl->graph;
 }
 
 static void append(void *text, const char *chars, size_t length) {
@@ -160,13 +161,8 @@ void define_functions(Repl *repl) {
 }
 
 void load_function(Repl *repl, const char *path, const char *name) {
-  Arena *keep = repl->keep;
   progress_start("loading");
-  Source source = {arena_format(keep, "%s", path), read_file(keep, path)};
-  if (is_bytecode(source.text))
-    source = (Source){arena_format(keep, "%s (as text)", path),
-                      bytecode_to_text(keep, source.text, path)};
-  PUSH(keep, repl->tool->sources, source);
+  Source source = read_source(repl->tool, path);
   load_afresh(repl, &(Function){name, .source = source});
   install(repl, source);
 }

@@ -34,19 +34,6 @@ void run_session(Repl *repl, tj_session *session, const Request *request) {
   check(repl, status);
 }
 
-Request request_for(Repl *repl, const tj_graph *graph, Values inputs) {
-  int count = tj_graph_output_count(graph);
-  return (Request){.inputs = tensors_of(repl, inputs),
-                   .input_count = inputs.count,
-                   .outputs = NEW_ARRAY(repl->arena, tj_tensor, count),
-                   .output_count = count};
-}
-
-void write_to_stream(void *stream, const char *text, size_t length) {
-  progress_stop();
-  fwrite(text, 1, length, stream);
-}
-
 // ---- Messages
 
 Location place_of(const Repl *repl, const char *at) {
@@ -68,11 +55,8 @@ static const char *text_at(const Repl *repl, Location where) {
 }
 
 static Bytes source_named(const Repl *repl, const char *name) {
-  Bytes text = {0};
-  if (!strcmp(name, INPUT_NAME)) return (Bytes){repl->transcript.chars, repl->transcript.length};
-  for (int i = 0; i < repl->tool->sources.count; i++)
-    if (!strcmp(repl->tool->sources.items[i].name, name)) text = repl->tool->sources.items[i].text;
-  return text;
+  if (strcmp(name, INPUT_NAME) != 0) return kept_source(repl->tool, name);
+  return (Bytes){repl->transcript.chars, repl->transcript.length};
 }
 
 typedef struct Turn {

@@ -83,11 +83,9 @@ Location place_of(const Repl *repl, const char *at);
 #define COMPLAIN(repl, at, ...) fail((repl)->arena, TJ_BAD_INPUT, place_of(repl, at), __VA_ARGS__)
 // Passes on the failure of a call that was given repl->arena->error.
 static inline void check(Repl *repl, tj_status status) { fail_unless_ok(repl->arena, status); }
-// A tj_writer whose context is a stream.
-void write_to_stream(void *stream, const char *text, size_t length);
 // Ctrl-C ends it. The results belong to the session.
 void run_session(Repl *repl, tj_session *session, const Request *request);
-Request request_for(Repl *repl, const tj_graph *graph, Values inputs);
+// Never NULL, even if there are no values.
 tj_tensor *tensors_of(Repl *repl, Values values);
 
 // ---- entry.c
@@ -151,8 +149,8 @@ Function *take_function(Repl *repl, const char **at);
 Values take_arguments(Repl *repl, const char **at);
 // NULL if there is none.
 Function *find_function(const Repl *repl, const char *name);
-// Loads a copy into repl->graph. Unlike one that has run, it still has its constants.
-void load_afresh(Repl *repl, const Function *function);
+// Loads a copy into repl->graph, and returns it. Unlike one that has run, it has its constants.
+tj_graph *load_afresh(Repl *repl, const Function *function);
 // Appends repl->graph as TOSA 1.0. `inputs` may be NULL.
 void write_graph(Repl *repl, const tj_tensor *inputs, int count, Text *text);
 void print_function(Repl *repl, Function *function);

@@ -30,11 +30,6 @@ Values take_values(Repl *repl, const char **at) {
   return values;
 }
 
-static void print_tensor(Repl *repl, const char *name, const tj_tensor *tensor) {
-  progress_stop();
-  puts(tensor_text(repl->arena, name, tensor));
-}
-
 bool share_name(const Value *a, const Value *b) {
   size_t length = strcspn(a->name, "#");
   return length == strcspn(b->name, "#") && !memcmp(a->name, b->name, length);
@@ -71,7 +66,7 @@ static void bind(Repl *repl, Step draft, Strings names, const tj_tensor *tensors
     forget_namesakes(repl, step->results.items[i]);
     PUSH(keep, repl->values, step->results.items[i]);
   }
-  for (int i = 0; i < names.count; i++) print_tensor(repl, names.items[i], &tensors[i]);
+  for (int i = 0; i < names.count; i++) print_tensor(repl->arena, names.items[i], &tensors[i]);
 }
 
 // A shape is a constant and not an input, since TOSA 1.0 needs it when the graph is compiled.
@@ -94,7 +89,7 @@ static void run_and_bind(Repl *repl, tj_session *session, Request request, Step 
   for (int i = 0; i < request.output_count; i++) {
     tj_tensor *result = &request.outputs[i];
     size_t bytes = tj_tensor_bytes(result);
-    if (!names.count) print_tensor(repl, arena_format(repl->arena, "result %d", i), result);
+    if (!names.count) print_tensor(repl->arena, arena_format(repl->arena, "result %d", i), result);
     if (names.count && bytes)
       result->data = memcpy(arena_block(repl->keep, bytes), result->data, bytes);
     if (!bytes) result->data = NULL;
@@ -141,7 +136,7 @@ static void run_literal(Repl *repl, const char *at, Strings names) {
   if (names.count)
     bind_input(repl, names.items[0], tensor);
   else
-    print_tensor(repl, "result 0", &tensor);
+    print_tensor(repl->arena, "result 0", &tensor);
 }
 
 // Any types after the arguments are left unread: the function checks the values themselves.
@@ -150,7 +145,8 @@ static void run_call(Repl *repl, const char *at, Strings names, const char *head
   Function *function = take_function(repl, &at);
   Step step = {.callee = function, .operands = take_arguments(repl, &at)};
   if (*at != ':') expect_end(repl, at);
-  Request request = request_for(repl, function->graph, step.operands);
+  Request request = make_request(repl->arena, function->graph, tensors_of(repl, step.operands),
+                                 step.operands.count);
   if (names.count && names.count != request.output_count)
     COMPLAIN(repl, start, "@%s has %d results, but names for %d", function->name,
              request.output_count, names.count);
@@ -178,7 +174,8 @@ static void run_operation(Repl *repl, const char *at, Strings names) {
   if (names.count && names.count != tj_graph_output_count(repl->graph))
     COMPLAIN(repl, at, "enter one operation at a time, or put them in a func.func");
   check(repl, tj_session_create(repl->graph, &repl->session, repl->arena->error));
-  run_and_bind(repl, repl->session, request_for(repl, repl->graph, inputs), step, names);
+  Request request = make_request(repl->arena, repl->graph, tensors_of(repl, inputs), inputs.count);
+  run_and_bind(repl, repl->session, request, step, names);
 }
 
 bool is_call_or_return(const char *at) {
@@ -194,14 +191,16 @@ void run_statement(Repl *repl) {
     Values values = take_values(repl, &at);
     if (!returns) expect_end(repl, at);
     for (int i = 0; i < values.count; i++)
-      print_tensor(repl, values.items[i]->name, &values.items[i]->tensor);
+      print_tensor(repl->arena, values.items[i]->name, &values.items[i]->tensor);
   } else if (*at == '%' || *at == '[' || !*at) {
     COMPLAIN(repl, at,
              "expected an operation such as tosa.identity %%x, or a literal such as "
              "2xf32=1,2");
   } else if (*at == '@' || take_word(&at, "call") || take_word(&at, "func.call")) {
     run_call(repl, at, names, head);
+  } else if (is_literal(at)) {
+    run_literal(repl, at, names);
   } else {
-    (is_literal(at) ? run_literal : run_operation)(repl, at, names);
+    run_operation(repl, at, names);
   }
 }

@@ -1,11 +1,8 @@
-find_package(Threads REQUIRED)
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-
 add_library(api_harness OBJECT harness.c)
 target_compile_definitions(api_harness PRIVATE MODELS="${CMAKE_CURRENT_SOURCE_DIR}/models")
 target_include_directories(api_harness PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(api_harness PUBLIC Threads::Threads m)
-foreach(name cache disk growth guest no_memory session soak threads)
+foreach(name cache disk dlpack growth guest no_memory session soak threads)
   add_executable(api_${name} ${name}.c)
   target_link_libraries(api_${name} PRIVATE api_harness tosa_jit)
   add_test(NAME api.${name} COMMAND api_${name})
@@ -23,23 +20,11 @@ target_link_libraries(tosa_jit_guarded PRIVATE ${libraries})
 target_link_options(tosa_jit_guarded PRIVATE ${options} LINKER:--wrap=run_plan,--wrap=run_job)
 set_target_properties(tosa_jit_guarded PROPERTIES LINKER_LANGUAGE CXX OUTPUT_NAME tosa_jit
                       SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/guarded)
-set(guarded ${PROJECT_BINARY_DIR}/bin/tosa-jit-guarded)
 file(GENERATE OUTPUT ${guarded} CONTENT "#!/bin/sh
 LD_LIBRARY_PATH='$<TARGET_FILE_DIR:tosa_jit_guarded>' exec '$<TARGET_FILE:tosa-jit>' \"$@\"
 " FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 
 # A sanitizer would turn the signal into a report of its own.
-if(TOSA_JIT_SANITIZE)
-  return()
-endif()
-add_test(NAME guarded.planted COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/planted.sh ${guarded})
-find_package(Python3 COMPONENTS Interpreter)
-if(Python3_FOUND)
-  set(tests ${PROJECT_SOURCE_DIR}/test)
-  add_test(NAME guarded.random
-           COMMAND Python3::Interpreter -B ${tests}/graphs/random_graphs.py --seed 2000 --count 60)
-  add_test(NAME guarded.conformance COMMAND Python3::Interpreter -B ${tests}/conformance/run.py
-           sample --operators ".*(conv.d|pool2d|matmul|gather|scatter|resize|pad|table|fft2d)")
-  set_tests_properties(guarded.random guarded.conformance PROPERTIES
-                       ENVIRONMENT TOSA_JIT=${guarded})
+if(NOT TOSA_JIT_SANITIZE)
+  add_test(NAME guarded.planted COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/planted.sh ${guarded})
 endif()

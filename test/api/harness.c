@@ -128,6 +128,15 @@ static void release(void *context, void *memory) {
 
 tj_allocator metered(Meter *meter) { return (tj_allocator){allocate, release, meter}; }
 
+int refusals;
+
+bool ran_out(tj_status status) {
+  if (status == TJ_OK) return false;
+  CHECK(status == TJ_NO_MEMORY && error.status == status && strstr(error.message, "memory"));
+  refusals++;
+  return true;
+}
+
 // ---- The process
 
 // Counts the lines that hold `words`, and reads the number after them in the last.

@@ -62,6 +62,11 @@ typedef struct Meter {
 
 tj_allocator metered(Meter *meter);
 
+// As OK, but a call that runs out of memory is counted, and must work when it is made again.
+#define RETRIED(...) CHECK(!ran_out(__VA_ARGS__) || (__VA_ARGS__) == TJ_OK)
+extern int refusals;
+bool ran_out(tj_status status);
+
 // ---- The process
 
 // How many lines of /proc/self/maps hold `words`.

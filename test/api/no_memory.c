@@ -7,16 +7,6 @@
 #include "tosa_jit_dlpack.h"
 
 static Meter meter;
-static int refusals;
-
-#define RETRIED(call)                                                                              \
-  do {                                                                                             \
-    tj_status status = call;                                                                       \
-    if (status == TJ_OK) break;                                                                    \
-    CHECK(status == TJ_NO_MEMORY && error.status == status && strstr(error.message, "memory"));    \
-    refusals++;                                                                                    \
-    OK(call);                                                                                      \
-  } while (0)
 
 static int copy(void *context, int inputs, int results, const tj_tensor *x, const tj_tensor *y) {
   (void)context, (void)inputs, (void)results;

@@ -7,10 +7,9 @@ file(CONFIGURE OUTPUT manual.c CONTENT "@program@" @ONLY)
 
 add_executable(builder_manual ${CMAKE_CURRENT_BINARY_DIR}/manual.c)
 add_executable(builder_calls calls.c)
+target_link_libraries(builder_calls PRIVATE api_harness)
 foreach(name manual calls)
   target_link_libraries(builder_${name} PRIVATE tosa_jit)
-  set_target_properties(builder_${name} PROPERTIES
-                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME builder.${name} COMMAND builder_${name})
 endforeach()
 set_tests_properties(builder.manual PROPERTIES PASS_REGULAR_EXPRESSION "^2 0 6 3\n$")

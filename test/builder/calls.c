@@ -1,52 +1,20 @@
 // Tests tj_builder through the public header: results, misuse, and the failure of each allocation.
-#include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <tosa_jit.h>
+#include "../api/harness.h"
 
-static tj_error error;
-static atomic_long live, until_failure = -1, failures;
-
-static void require(bool holds, int line) {
-  if (holds) return;
-  fprintf(stderr, "line %d failed; the last error was: %s\n", line, error.message);
-  exit(1);
-}
-
-#define REQUIRE(condition) require((condition), __LINE__)
-// A call that ran out of memory must work when it is repeated.
-#define OK(call) REQUIRE((call) == TJ_OK || (error.status == TJ_NO_MEMORY && (call) == TJ_OK))
-#define FAILS(call, expected, text) REQUIRE((call) == (expected) && strstr(error.message, (text)))
-
-static void *allocate(void *context, size_t bytes) {
-  (void)context;
-  if (until_failure-- == 0) {
-    failures++;
-    return NULL;
-  }
-  live++;
-  return malloc(bytes);
-}
-
-static void release(void *context, void *memory) {
-  (void)context;
-  live -= memory != NULL;
-  free(memory);
-}
+static Meter meter;
 
 // ---- Shorter calls
 
 static tj_value input(tj_builder *b, tj_port port) {
   tj_value value;
-  OK(tj_builder_input(b, &port, &value, &error));
+  RETRIED(tj_builder_input(b, &port, &value, &error));
   return value;
 }
 
 static tj_value scalar(tj_builder *b, int32_t number) {
   tj_value value;
   tj_tensor tensor = {TJ_I32, 1, {1}, &number};
-  OK(tj_builder_constant(b, &tensor, &value, &error));
+  RETRIED(tj_builder_constant(b, &tensor, &value, &error));
   return value;
 }
 
@@ -56,7 +24,7 @@ static tj_status try_operator(tj_builder *b, tj_operation operation) {
 
 static tj_value apply(tj_builder *b, tj_operation operation) {
   tj_value value;
-  OK(tj_builder_operator(b, &operation, &value, 1, &error));
+  RETRIED(tj_builder_operator(b, &operation, &value, 1, &error));
   return value;
 }
 
@@ -70,8 +38,8 @@ static tj_value unary(tj_builder *b, const char *name, tj_value x, tj_attribute 
 
 static tj_graph *finish(tj_builder *b, tj_value result) {
   tj_graph *graph;
-  OK(tj_builder_finish(b, &result, 1, &graph, &error));
-  FAILS(tj_builder_region(b, &error), TJ_BAD_ARGUMENT, "finished");
+  RETRIED(tj_builder_finish(b, &result, 1, &graph, &error));
+  FAILS(TJ_BAD_ARGUMENT, "finished", tj_builder_region(b, &error));
   tj_builder_destroy(b);
   return graph;
 }
@@ -79,10 +47,10 @@ static tj_graph *finish(tj_builder *b, tj_value result) {
 static void expect(tj_graph *graph, tj_tensor x, const int32_t *expected, size_t count) {
   tj_session *session;
   tj_tensor y;
-  OK(tj_session_create(graph, &session, &error));
-  OK(tj_session_run(session, &x, 1, &y, 1, &error));
-  REQUIRE(tj_tensor_bytes(&y) == count * sizeof *expected);
-  REQUIRE(!memcmp(y.data, expected, count * sizeof *expected));
+  RETRIED(tj_session_create(graph, &session, &error));
+  RETRIED(tj_session_run(session, &x, 1, &y, 1, &error));
+  CHECK(tj_tensor_bytes(&y) == count * sizeof *expected);
+  CHECK(!memcmp(y.data, expected, count * sizeof *expected));
   tj_session_destroy(session);
 }
 
@@ -91,7 +59,7 @@ static void expect(tj_graph *graph, tj_tensor x, const int32_t *expected, size_t
 // Doubles a ?x2 matrix, flattened and cast to i32, until its sum reaches 100, and adds a variable.
 static tj_graph *build_loop(tj_engine *engine, int padding) {
   tj_builder *b;
-  OK(tj_builder_create(engine, &(tj_graph_options){.function = "loop"}, &b, &error));
+  RETRIED(tj_builder_create(engine, &(tj_graph_options){.function = "loop"}, &b, &error));
   tj_value x = input(b, (tj_port){"x", TJ_I8, 2, {TJ_DYNAMIC, 2}});
   for (int i = 0; i < padding; i++) scalar(b, i); // moves where the arena runs out
   x = unary(b, "reshape", x,
@@ -100,13 +68,13 @@ static tj_graph *build_loop(tj_engine *engine, int padding) {
   x = apply(b, (tj_operation){"tosa.cast", &x, 1, .types = &any_i32});
   tj_value limit = scalar(b, 100);
 
-  OK(tj_builder_region(b, &error));
+  RETRIED(tj_builder_region(b, &error));
   tj_value sum = unary(b, "reduce_sum", input(b, any_i32), (tj_attribute){"axis", .integer = 0});
   tj_value goes_on = binary(b, "greater", limit, sum);
-  OK(tj_builder_yield(b, &goes_on, 1, &error));
-  OK(tj_builder_region(b, &error));
+  RETRIED(tj_builder_yield(b, &goes_on, 1, &error));
+  RETRIED(tj_builder_region(b, &error));
   tj_value doubled = binary(b, "mul", input(b, any_i32), scalar(b, 2));
-  OK(tj_builder_yield(b, &doubled, 1, &error));
+  RETRIED(tj_builder_yield(b, &doubled, 1, &error));
   x = apply(b, (tj_operation){"while_loop", &x, .operand_count = 1});
 
   tj_attribute variable[] = {
@@ -115,7 +83,7 @@ static tj_graph *build_loop(tj_engine *engine, int padding) {
       {"var_shape", TJ_INTEGERS, .integers = (int64_t[]){1}, .count = 1},
       {"initial_value", TJ_TENSOR, .tensor = &(tj_tensor){TJ_I32, 1, {1}, (int32_t[]){5}}}};
   tj_operation declare = {"variable", .attributes = variable, .attribute_count = 4};
-  OK(tj_builder_operator(b, &declare, NULL, 0, &error));
+  RETRIED(tj_builder_operator(b, &declare, NULL, 0, &error));
   tj_operation read = {"variable_read", .attributes = variable, .attribute_count = 1};
   return finish(b, binary(b, "add", x, apply(b, read)));
 }
@@ -123,8 +91,8 @@ static tj_graph *build_loop(tj_engine *engine, int padding) {
 static void test_results(tj_engine *engine) {
   tj_graph *graph = build_loop(engine, 0);
   const tj_port *output = tj_graph_output(graph, 0);
-  REQUIRE(!strcmp(tj_graph_name(graph), "loop") && !strcmp(tj_graph_input(graph, 0)->name, "x"));
-  REQUIRE(output->type == TJ_I32 && output->rank == 1 && output->shape[0] == TJ_DYNAMIC);
+  CHECK(!strcmp(tj_graph_name(graph), "loop") && !strcmp(tj_graph_input(graph, 0)->name, "x"));
+  CHECK(output->type == TJ_I32 && output->rank == 1 && output->shape[0] == TJ_DYNAMIC);
   int8_t data[] = {1, 2, 3, 4};
   expect(graph, (tj_tensor){TJ_I8, 2, {1, 2}, data}, (int32_t[]){69, 133}, 2);
   expect(graph, (tj_tensor){TJ_I8, 2, {2, 2}, data}, (int32_t[]){21, 37, 53, 69}, 4);
@@ -133,19 +101,19 @@ static void test_results(tj_engine *engine) {
 
 static void misuse_values(tj_builder *b) {
   tj_value value;
-  FAILS(tj_builder_input(NULL, NULL, &value, &error), TJ_BAD_ARGUMENT, "null");
-  FAILS(tj_builder_input(b, NULL, &value, &error), TJ_BAD_ARGUMENT, "null");
-  FAILS(tj_builder_constant(b, NULL, &value, &error), TJ_BAD_ARGUMENT, "null");
+  FAILS(TJ_BAD_ARGUMENT, "null", tj_builder_input(NULL, NULL, &value, &error));
+  FAILS(TJ_BAD_ARGUMENT, "null", tj_builder_input(b, NULL, &value, &error));
+  FAILS(TJ_BAD_ARGUMENT, "null", tj_builder_constant(b, NULL, &value, &error));
   const tj_port ports[] = {
       {.type = TJ_TYPE_COUNT}, {.rank = 17}, {.rank = TJ_DYNAMIC}, {.rank = 1}, {.type = TJ_SHAPE}};
   for (size_t i = 0; i < sizeof ports / sizeof *ports; i++)
-    REQUIRE(tj_builder_input(b, &ports[i], &value, NULL) == TJ_BAD_ARGUMENT);
+    CHECK(tj_builder_input(b, &ports[i], &value, NULL) == TJ_BAD_ARGUMENT);
   tj_port huge = {"huge", TJ_F32, 2, {INT64_C(1) << 30, INT64_C(1) << 30}};
-  REQUIRE(tj_builder_input(b, &huge, &value, &error) == TJ_BAD_MODEL);
-  FAILS(tj_builder_constant(b, &(tj_tensor){.type = TJ_F32}, &value, &error), TJ_BAD_ARGUMENT,
-        "data");
+  CHECK(tj_builder_input(b, &huge, &value, &error) == TJ_BAD_MODEL);
+  FAILS(TJ_BAD_ARGUMENT, "data",
+        tj_builder_constant(b, &(tj_tensor){.type = TJ_F32}, &value, &error));
   tj_tensor open = {TJ_I8, 1, {TJ_DYNAMIC}, &value};
-  FAILS(tj_builder_constant(b, &open, &value, &error), TJ_BAD_ARGUMENT, "static");
+  FAILS(TJ_BAD_ARGUMENT, "static", tj_builder_constant(b, &open, &value, &error));
 }
 
 static void misuse_operators(tj_builder *b, tj_value x) {
@@ -171,27 +139,27 @@ static void misuse_operators(tj_builder *b, tj_value x) {
       {{"while_loop", &x, .operand_count = 1}, TJ_BAD_ARGUMENT, "two regions"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
-    FAILS(try_operator(b, cases[i].operation), cases[i].status, cases[i].text);
+    FAILS(cases[i].status, cases[i].text, try_operator(b, cases[i].operation));
   tj_operation absolute = {"abs", &x, .operand_count = 1};
-  FAILS(tj_builder_operator(b, &absolute, NULL, 0, &error), TJ_BAD_ARGUMENT, "room for 0");
-  FAILS(tj_builder_operator(b, &absolute, NULL, 1, &error), TJ_BAD_ARGUMENT, "null");
+  FAILS(TJ_BAD_ARGUMENT, "room for 0", tj_builder_operator(b, &absolute, NULL, 0, &error));
+  FAILS(TJ_BAD_ARGUMENT, "null", tj_builder_operator(b, &absolute, NULL, 1, &error));
 }
 
 static void misuse_regions(tj_builder *b, tj_value x) {
   tj_graph *graph;
-  FAILS(tj_builder_yield(b, &x, 1, &error), TJ_BAD_ARGUMENT, "no region");
-  OK(tj_builder_region(b, &error));
+  FAILS(TJ_BAD_ARGUMENT, "no region", tj_builder_yield(b, &x, 1, &error));
+  RETRIED(tj_builder_region(b, &error));
   tj_value inner = scalar(b, 1);
-  FAILS(tj_builder_finish(b, &x, 1, &graph, &error), TJ_BAD_ARGUMENT, "still open");
-  OK(tj_builder_yield(b, &inner, 1, &error));
-  FAILS(tj_builder_finish(b, &inner, 1, &graph, &error), TJ_BAD_ARGUMENT, "has ended");
-  FAILS(tj_builder_finish(b, &x, 1, NULL, &error), TJ_BAD_ARGUMENT, "null");
+  FAILS(TJ_BAD_ARGUMENT, "still open", tj_builder_finish(b, &x, 1, &graph, &error));
+  RETRIED(tj_builder_yield(b, &inner, 1, &error));
+  FAILS(TJ_BAD_ARGUMENT, "has ended", tj_builder_finish(b, &inner, 1, &graph, &error));
+  FAILS(TJ_BAD_ARGUMENT, "null", tj_builder_finish(b, &x, 1, NULL, &error));
 }
 
 static void test_misuse_changes_nothing(tj_engine *engine) {
   tj_builder *b;
-  FAILS(tj_builder_create(NULL, NULL, &b, &error), TJ_BAD_ARGUMENT, "null");
-  OK(tj_builder_create(engine, NULL, &b, &error));
+  FAILS(TJ_BAD_ARGUMENT, "null", tj_builder_create(NULL, NULL, &b, &error));
+  RETRIED(tj_builder_create(engine, NULL, &b, &error));
   tj_value x = input(b, (tj_port){NULL, TJ_I32, 1, {2}});
   misuse_values(b);
   misuse_operators(b, x);
@@ -207,28 +175,28 @@ static void hash_text(void *hash, const char *text, size_t length) {
 
 // Whichever allocation fails, repeating that call gives the same graph.
 static void test_failed_allocations(tj_engine *engine, int padding) {
-  size_t clean = 0;
-  for (long n = -1, before = live;; n++) {
+  size_t clean = 0, held = meter.bytes;
+  for (size_t n = 0;; n++) { // the first time, none fails
     size_t hash = 0;
-    failures = 0;
-    until_failure = n;
+    meter.calls = refusals = 0;
+    meter.fail_at = n;
     tj_graph *graph = build_loop(engine, padding);
-    OK(tj_graph_print(graph, TJ_VIEW_MLIR, NULL, 0, hash_text, &hash, &error));
-    until_failure = -1;
+    RETRIED(tj_graph_print(graph, TJ_VIEW_MLIR, NULL, 0, hash_text, &hash, &error));
+    meter.fail_at = 0;
     tj_graph_destroy(graph);
-    if (n < 0) clean = hash;
-    REQUIRE(hash == clean && live == before && (n || failures));
-    if (n >= 0 && !failures) return;
+    if (!n) clean = hash;
+    CHECK(hash == clean && meter.bytes == held && (n != 1 || refusals));
+    if (n > meter.calls) return;
   }
 }
 
 int main(void) {
   tj_engine *engine;
-  tj_engine_options options = {.threads = 1, .allocator = {allocate, release, NULL}};
-  OK(tj_engine_create(&options, &engine, &error));
+  tj_engine_options options = {.threads = 1, .allocator = metered(&meter)};
+  RETRIED(tj_engine_create(&options, &engine, &error));
   for (int padding = 0; padding < 64; padding++) test_failed_allocations(engine, padding);
   test_results(engine);
   test_misuse_changes_nothing(engine);
   tj_engine_destroy(engine);
-  REQUIRE(live == 0);
+  CHECK(meter.bytes == 0);
 }

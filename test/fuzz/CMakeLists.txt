@@ -1,6 +1,4 @@
 # With libFuzzer's instrumentation these are fuzzers. In any build they replay findings/TARGET/*.
-set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-
 function(add_fuzzer name definition)
   add_executable(fuzz_${name} ${ARGN})
   target_compile_definitions(fuzz_${name} PRIVATE ${definition})
@@ -34,6 +32,5 @@ foreach(name cases tosa_file)
   target_link_libraries(save_${name} PRIVATE tj_frontend tj_support)
   target_link_options(save_${name} PRIVATE LINKER:--wrap=check_answer,--wrap=check_damage)
 endforeach()
-find_package(Python3 COMPONENTS Interpreter)
 add_custom_target(fuzz_seeds COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/seeds.py
                   $<TARGET_FILE:save_cases> $<TARGET_FILE:save_tosa_file>)

@@ -1,19 +1,12 @@
 // What tosa_jit_dlpack.h accepts and refuses.
-#include <stdio.h>
-#include <string.h>
-#include <tosa_jit_dlpack.h>
-
-static int failures;
-
-#define CHECK(condition)                                                                           \
-  ((condition) ? 0 : (failures++, printf("%s:%d: %s\n", __FILE__, __LINE__, #condition)))
+#include "harness.h"
+#include "tosa_jit_dlpack.h"
 
 static void test_every_type_comes_back(void) {
   for (tj_type type = 0; type < TJ_TYPE_COUNT; type++) {
     tj_tensor tensor = {.type = type, .rank = 2, .shape = {2, 3}}, back = {0};
     DLManagedTensor *managed;
     CHECK(tj_tensor_allocate_dlpack(&tensor, &managed, NULL) == TJ_OK);
-    if (!managed) continue;
     CHECK((uintptr_t)tensor.data % 256 == 0);
     memset(tensor.data, 0, tj_tensor_bytes(&tensor));
     CHECK(!tj_tensor_from_dlpack(&managed->dl_tensor, &(tj_port){.type = type}, &back, NULL));
@@ -28,7 +21,6 @@ static void test_every_type_comes_back(void) {
 
 static bool refused(DLTensor source, const char *cause) {
   tj_tensor tensor;
-  tj_error error;
   return tj_tensor_from_dlpack(&source, NULL, &tensor, &error) && strstr(error.message, cause);
 }
 
@@ -58,5 +50,4 @@ static void test_layouts(void) {
 int main(void) {
   test_every_type_comes_back();
   test_layouts();
-  return failures != 0;
 }

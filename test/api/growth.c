@@ -204,28 +204,29 @@ static void test_output_past_two_to_the_31(void) {
   close(file);
 }
 
-// 2^18 results of 2^46 bytes, the most for one tensor, add up to 0 in a size_t.
+// 2^18 results of 2^46 bytes, the most for one tensor, add up to 0 in a size_t. They come from
+// tosa.custom, which needs no kernels.
 static void test_results_whose_sizes_wrap(void) {
-  enum { RESULTS = 1 << 18 };
-  tj_engine *engine;
+  enum { RESULTS = 1 << 18, EACH = 256 };
+  static tj_value values[RESULTS];
+  static tj_port types[EACH];
+  for (int i = 0; i < EACH; i++) types[i] = (tj_port){NULL, TJ_I8, 1, {INT64_C(1) << 46}};
+  tj_attribute name = {"operator_name", TJ_WORD, .word = "f"};
+  tj_operation operation = {"custom", .attributes = &name, .attribute_count = 1, .types = types};
+  tj_graph_options bound = {.customs = &(tj_custom){"f", abort, NULL}, 1};
+  Model m;
   tj_builder *builder;
-  tj_value *values = calloc(RESULTS, sizeof *values);
-  tj_tensor *results = calloc(RESULTS, sizeof *results);
-  CHECK(values && results);
-  OK(tj_engine_create(NULL, &engine, &error));
-  OK(tj_builder_create(engine, NULL, &builder, &error));
-  OK(tj_builder_input(builder, &(tj_port){NULL, TJ_I8, 1, {TJ_DYNAMIC}}, values, &error));
-  for (int i = 1; i < RESULTS; i++) values[i] = values[0];
-  Model m = {.engine = engine};
+  OK(tj_engine_create(NULL, &m.engine, &error));
+  OK(tj_builder_create(m.engine, &bound, &builder, &error));
+  for (int i = 0; i < RESULTS; i += EACH)
+    OK(tj_builder_operator(builder, &operation, values + i, EACH, &error));
   OK(tj_builder_finish(builder, values, RESULTS, &m.graph, &error));
   tj_builder_destroy(builder);
   OK(tj_session_create(m.graph, &m.session, &error));
-  tj_tensor x = {TJ_I8, 1, {INT64_C(1) << 46}, &(int8_t){0}};
+  static tj_tensor results[RESULTS];
   FAILS(TJ_NO_MEMORY, "9223372036854775807 bytes",
-        tj_session_run(m.session, &x, 1, results, RESULTS, &error));
+        tj_session_run(m.session, NULL, 0, results, RESULTS, &error));
   close_model(m);
-  free(results);
-  free(values);
 }
 
 static void test_under_a_cap(void) {

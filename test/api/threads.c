@@ -103,7 +103,7 @@ static void cancel_on_signal(int number) {
   tj_session_cancel(looping); // NOLINT(bugprone-signal-handler)
 }
 
-// A cancel that comes before the run is forgotten, so this keeps at it.
+// Unlike a stop, a cancel that comes before the run is forgotten, so this keeps at it.
 static void *keep_cancelling(void *victim) {
   for (; !returned; nap())
     if (victim)

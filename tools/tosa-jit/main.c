@@ -13,8 +13,10 @@ typedef struct Invocation {
   char **argv;
 } Invocation;
 
-// Without --input, the view is of any signature.
-static void print_view(Tool *tool, tj_view view) {
+// Both check and emit. Without --input, the view is of any signature.
+static void command_print(Tool *tool) {
+  const Options *options = &tool->options;
+  tj_view view = options->command == CHECK ? TJ_VIEW_SIGNATURE : TJ_VIEW_GRAPH + options->stage;
   load_model(tool);
   Request request = read_inputs(tool);
   progress_start("compiling");
@@ -23,14 +25,10 @@ static void print_view(Tool *tool, tj_view view) {
                                 request.input_count, write_to_stdout, NULL, tool->arena->error));
 }
 
-static void command_check(Tool *tool) { print_view(tool, TJ_VIEW_SIGNATURE); }
-
-static void command_emit(Tool *tool) { print_view(tool, (tj_view)tool->options.stage); }
-
 static void execute(void *context) {
   static void (*const commands[COMMAND_COUNT])(Tool *) = {
-      [NO_COMMAND] = command_repl, [RUN] = command_run,     [CHECK] = command_check,
-      [EMIT] = command_emit,       [BENCH] = command_bench,
+      [NO_COMMAND] = command_repl, [RUN] = command_run,     [CHECK] = command_print,
+      [EMIT] = command_print,      [BENCH] = command_bench,
   };
   Invocation *call = context;
   Tool *tool = &call->tool;

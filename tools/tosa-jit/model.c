@@ -1,5 +1,5 @@
-// The library's handles. The library reads an ordinary file itself. Bytecode and pipes are read
-// here, and their text is kept, since a message may have to show a line of it.
+// The library's handles. The library reads an ordinary file itself. Bytecode, pipes and the REPL's
+// models are read here, and their text is kept, since a message may have to show a line of it.
 #include "tool.h"
 
 #include <string.h>

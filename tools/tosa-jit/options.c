@@ -210,7 +210,6 @@ Options parse_options(Arena *arena, int argc, char **argv) {
   for (int i = optind; i < argc; i++) add_word(arena, &options, argv[i]); // those after "--"
 
   if (!options.help && !options.version) check_combination(arena, &options, given);
-  if (options.stage >= 0) options.stage += TJ_VIEW_GRAPH;
   return options;
 }
 

@@ -15,7 +15,7 @@ typedef struct Options {
   const char *model, *trace, *output_dir, *latencies;
   Strings inputs, outputs, expected;
   double tolerance; // negative if not given
-  int stage;        // a tj_view; negative if not given
+  int stage;        // counts from TJ_VIEW_GRAPH; negative if not given
   bool json, profile, help, version;
   tj_engine_options engine;
   tj_graph_options graph;

@@ -92,12 +92,10 @@ static void load(void *context) {
                                                  l->arena.error));
     return;
   }
-  if (is_bytecode(l->model)) {
-    l->model = bytecode_to_text(&l->arena, l->model, l->options.name);
-    l->options.name = arena_format(&l->arena, "%s (as text)", l->options.name);
-  }
-  fail_unless_ok(&l->arena, tj_graph_load(l->engine, l->model.data, l->model.length, &l->options,
-                                          &l->graph, l->arena.error));
+  Source source = without_bytecode(&l->arena, (Source){l->options.name, l->model});
+  l->options.name = source.name;
+  fail_unless_ok(&l->arena, tj_graph_load(l->engine, source.text.data, source.text.length,
+                                          &l->options, &l->graph, l->arena.error));
 }
 
 // The result borrows from the dictionary. NULL with an exception set.
@@ -213,16 +211,25 @@ PyObject *session_create(PyObject *Py_UNUSED(module), PyObject *capsule) {
   return wrap(SESSION, session, capsule);
 }
 
-PyObject *session_reset(PyObject *Py_UNUSED(module), PyObject *capsule) {
+static PyObject *apply(void (*function)(tj_session *), PyObject *capsule) {
   tj_session *session = PyCapsule_GetPointer(capsule, SESSION);
   if (!session) return NULL;
-  tj_session_reset(session);
+  function(session);
   Py_RETURN_NONE;
 }
 
+PyObject *session_reset(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  return apply(tj_session_reset, capsule);
+}
+
 PyObject *session_cancel(PyObject *Py_UNUSED(module), PyObject *capsule) {
-  tj_session *session = PyCapsule_GetPointer(capsule, SESSION);
-  if (!session) return NULL;
-  tj_session_cancel(session);
-  Py_RETURN_NONE;
+  return apply(tj_session_cancel, capsule);
+}
+
+PyObject *session_stop(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  return apply(tj_session_stop, capsule);
+}
+
+PyObject *session_resume(PyObject *Py_UNUSED(module), PyObject *capsule) {
+  return apply(tj_session_resume, capsule);
 }

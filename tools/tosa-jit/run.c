@@ -1,12 +1,7 @@
 // tosa-jit run: each result is saved, compared, both, or else printed.
 #include "tool.h"
 
-static void save(Arena *arena, const char *path, const tj_tensor *tensor) {
-  tj_tensor wide = npy_widen(arena, tensor);
-  Text header = npy_header(arena, &wide);
-  Bytes parts[] = {{header.chars, header.length}, {wide.data, tj_tensor_bytes(&wide)}};
-  write_file(arena, path, parts, COUNT_OF(parts));
-}
+#include <unistd.h>
 
 // NULL if the result is not to be saved.
 static const char *destination(const Options *options, const Request *request, int result) {
@@ -19,8 +14,7 @@ static void print_result(const Options *options, const Request *request, int res
   const char *name = options->trace
                          ? arena_format(request->arena, "result %d.%d", request->number, result)
                          : arena_format(request->arena, "result %d", result);
-  progress_stop();
-  puts(tensor_text(request->arena, name, &request->outputs[result]));
+  print_tensor(request->arena, name, &request->outputs[result]);
 }
 
 static void run_and_deliver(Tool *tool, const Request *request, void *unused) {
@@ -33,7 +27,7 @@ static void run_and_deliver(Tool *tool, const Request *request, void *unused) {
   for (int i = 0; i < request->output_count; i++) {
     const char *path = destination(options, request, i);
     if (path)
-      save(request->arena, path, &request->outputs[i]);
+      save_tensor(request->arena, path, &request->outputs[i]);
     else if (i >= options->expected.count)
       print_result(options, request, i);
   }
@@ -55,16 +49,20 @@ static tj_tensor *read_expected(Tool *tool) {
   return expected;
 }
 
-// Reports on every result before failing on the first wrong one.
+// Reports on every result before failing on the first wrong one. The failure repeats that report
+// for those who read only one stream, and so replaces it on a terminal, which shows both.
 static void compare(const Tool *tool, const Request *request, const tj_tensor *expected) {
+  bool shows_both = isatty(STDOUT_FILENO) && isatty(STDERR_FILENO);
   const char *failure = NULL;
   for (int i = 0; i < tool->options.expected.count; i++) {
     Text verdict = {.arena = tool->arena};
     bool agree =
         tensors_agree(&request->outputs[i], &expected[i], tool->options.tolerance, &verdict);
-    printf("result %d %s: %s\n", i, agree ? "agrees" : "differs", verdict.chars);
-    if (!agree && !failure)
+    if (!agree && !failure) {
       failure = arena_format(tool->arena, "result %d is not as expected: %s", i, verdict.chars);
+      if (shows_both) continue;
+    }
+    printf("result %d %s: %s\n", i, agree ? "agrees" : "differs", verdict.chars);
   }
   if (failure) fail(tool->arena, TJ_BAD_INPUT, NOWHERE, "%s", failure);
 }

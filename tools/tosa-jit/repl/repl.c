@@ -13,8 +13,7 @@ static _Atomic(tj_session *) running;
 static void interrupt(int signal) {
   (void)signal;
   interrupted = true;
-  tj_session *session = running;
-  if (session) tj_session_cancel(session);
+  tj_session_stop(running);
 }
 
 tj_tensor *tensors_of(Repl *repl, Values values) {
@@ -30,21 +29,9 @@ void run_session(Repl *repl, tj_session *session, const Request *request) {
                                  : tj_session_run(session, request->inputs, request->input_count,
                                                   request->outputs, request->output_count, error);
   running = NULL;
+  tj_session_resume(session);
   if (status == TJ_CANCELLED) fail(repl->arena, status, NOWHERE, "interrupted");
   check(repl, status);
-}
-
-Request request_for(Repl *repl, const tj_graph *graph, Values inputs) {
-  int count = tj_graph_output_count(graph);
-  return (Request){.inputs = tensors_of(repl, inputs),
-                   .input_count = inputs.count,
-                   .outputs = NEW_ARRAY(repl->arena, tj_tensor, count),
-                   .output_count = count};
-}
-
-void write_to_stream(void *stream, const char *text, size_t length) {
-  progress_stop();
-  fwrite(text, 1, length, stream);
 }
 
 // ---- Messages
@@ -68,11 +55,8 @@ static const char *text_at(const Repl *repl, Location where) {
 }
 
 static Bytes source_named(const Repl *repl, const char *name) {
-  Bytes text = {0};
-  if (!strcmp(name, INPUT_NAME)) return (Bytes){repl->transcript.chars, repl->transcript.length};
-  for (int i = 0; i < repl->tool->sources.count; i++)
-    if (!strcmp(repl->tool->sources.items[i].name, name)) text = repl->tool->sources.items[i].text;
-  return text;
+  if (strcmp(name, INPUT_NAME) != 0) return kept_source(repl->tool, name);
+  return (Bytes){repl->transcript.chars, repl->transcript.length};
 }
 
 typedef struct Turn {

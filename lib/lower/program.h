@@ -51,6 +51,8 @@ typedef struct Lookahead {
   Extent distance;
 } Lookahead;
 
+// A contraction's sum of fewer steps than this is too brief to hide its epilogue's prefetches in.
+enum { SHALLOW_SUM = 48 };
 enum { MAX_BUFFERS = 64, MAX_LANES = 256, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
 
 // A loop nest round some stores. A call covers a range of its units, which number the iterations

@@ -1,5 +1,6 @@
 // How a scheduled kernel treats memory: what it prefetches, and whether its stores bypass the
-// cache. None of it changes a result. A contraction's own prefetching is in emit/fetch.c.
+// cache. None of it changes a result. The prefetching inside a contraction's sum is in
+// emit/fetch.c.
 #include <math.h>
 
 #include "lower/lowering.h"
@@ -70,6 +71,7 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
 static Extent distance_in_tiles(Lowering *l, const Kernel *k, Node access) {
   Extents *x = l->extents;
   Extent row = k->loops[k->unit_loops - 1].variable, column = k->lanes.variable;
+
   if (!k->large_result || access == k->tile || !row->variables || !column->variables)
     return stride_along(l, access->offset, column);
   Extent values[MAX_VARIABLES] = {0}, run = number(l, RUN_LINES);
@@ -79,13 +81,21 @@ static Extent distance_in_tiles(Lowering *l, const Kernel *k, Node access) {
   return extent_sub(x, extent_substitute(x, access->offset, values), access->offset);
 }
 
+// In a contraction's epilogue: the next tile down.
+static Extent distance_in_epilogue(Lowering *l, const Kernel *k, Node access) {
+  const Loop *rows = &k->loops[k->unit_loops - 1];
+  if (access == k->tile->args[1] || !(access->variables & rows->variable->variables)) return NULL;
+  return extent_affine(l->extents, stride_along(l, access->offset, rows->variable), rows->step, 0);
+}
+
 static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
   const Stage *stage = access->stage;
   if (!(access->variables & VARIABLE_BIT(LANE_VARIABLE)) || access->args[0] ||
       stage->size->range.high < LEAST_FETCHED_BYTES / type_info[stage->type].size)
     return;
-  Extent distance =
-      k->tile ? distance_in_tiles(l, k, access) : distance_in_nest(l, k, nodes, access);
+  Extent distance = kernel_dot(k) ? distance_in_epilogue(l, k, access)
+                    : k->tile     ? distance_in_tiles(l, k, access)
+                                  : distance_in_nest(l, k, nodes, access);
   if (distance) PUSH(l->arena, k->lookaheads, (Lookahead){access, distance});
 }
 
@@ -94,7 +104,8 @@ void plan_traffic(Lowering *l, Kernel *k, NodeList nodes) {
   int64_t cached = l->target->cache_bytes / 3 / type_info[result->type].size;
   k->large_result = k->tile && result->size->range.low > cached;
   plan_streaming(l, k);
-  if (kernel_dot(k) || result->kind == STAGE_CONSTANT) return;
+  bool shallow = k->large_result && k->depth->range.high < SHALLOW_SUM;
+  if ((kernel_dot(k) && !shallow) || result->kind == STAGE_CONSTANT) return;
   for (int i = 0; i < k->loads.count; i++)
     if (!is_reread(l, k, k->loads.items[i])) look_ahead(l, k, nodes, k->loads.items[i]);
   for (int i = 0; i < k->stores.count; i++) look_ahead(l, k, nodes, k->stores.items[i].target);

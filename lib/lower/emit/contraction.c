@@ -23,7 +23,8 @@ int steps_per_turn(const Emitter *e) {
   Node dot = e->kernel->tile;
   Extent extent = dot->count ? dot->extents[dot->count - 1]->terms[0].extent : NULL;
   bool even = extent && extent_is_constant(extent) && extent->value % 2 == 0;
-  return e->target->registers < 32 && even && extent->value > MAX_UNROLLED_DEPTH ? 2 : 1;
+  int least = e->target->registers < 32 ? MAX_UNROLLED_DEPTH + 1 : 256;
+  return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
 }
 
 // Sums neighbouring pairs of i16 products, in the form that LLVM knows as pmaddwd.
@@ -187,7 +188,7 @@ void emit_contraction(Emitter *e, const Val *range) {
             range[3]);
   open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);
   set_first_row(e, &t, units.values[units.count - 1]);
-  Fetches f = fetch_prepare(e, &t, range, units.counter.index);
+  Fetches f = fetch_prepare(e, &t, range, units.counter.index, columns.counter.index);
   Val buffers = LLVMGetParam(e->function, 0), symbols = LLVMGetParam(e->function, 1);
   Val arguments[LOOP_VALUES + MAX_LOOPS] = {buffers, symbols, t.memory, f.panel, f.step, f.table};
   Val values[MAX_LOOPS] = {0};

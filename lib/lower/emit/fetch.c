@@ -4,7 +4,7 @@
 // touch.
 #include "lower/emit/tile.h"
 
-enum { MAX_FETCHES = 12, TABLE_LINES = 64, LEAST_TABLE_DEPTH = 48 };
+enum { MAX_FETCHES = 12, MANY_TILES = 16, TABLE_LINES = 64 };
 
 // Of the panel, for one turn.
 static int64_t turn_bytes(const Emitter *e) {
@@ -16,7 +16,9 @@ static int64_t turn_bytes(const Emitter *e) {
 // Lines of the next panel for each turn. Weights come from far away on every run.
 static int panel_fetches(const Emitter *e) {
   if (e->kernel->tile->args[1]->stage->kind != STAGE_CONSTANT) return 0;
-  return (int)MIN(ceil_div(turn_bytes(e), (int64_t)2 * CACHE_LINE), MAX_FETCHES);
+  const Loop *rows = &e->kernel->loops[e->kernel->unit_loops - 1];
+  int64_t sharers = rows->count->range.low >= MANY_TILES ? MANY_TILES / 2 : 2;
+  return (int)MIN(ceil_div(turn_bytes(e), sharers * CACHE_LINE), MAX_FETCHES);
 }
 
 // The variable of the sum, if it is one long loop of vector instructions.
@@ -28,7 +30,7 @@ static Extent plain_depth(const Kernel *k, int64_t least_extent) {
 }
 
 // The tiles of one call share out the next panel.
-static void aim_at_panel(Emitter *e, const Val *range, Val unit, Fetches *f) {
+static void aim_at_panel(Emitter *e, const Val *range, Val unit, Val column, Fetches *f) {
   Node dot = e->kernel->tile;
   int64_t fetches = panel_fetches(e), bytes = turn_bytes(e);
   if (!fetches) return;
@@ -37,15 +39,20 @@ static void aim_at_panel(Emitter *e, const Val *range, Val unit, Fetches *f) {
   Val depth = op(e, LLVMUDiv, emit_extent(e, e->kernel->depth), integer(e, steps_per_turn(e)));
   f->step = least(e, op(e, LLVMUDiv, add(e, shares, integer(e, bytes - 1)), shares),
                   integer(e, CACHE_LINE));
-  Val next = element_at(e, e->i8, emit_address(e, dot->args[1], 0), times(e, depth, bytes));
+  // After the last comes the next kernel's, unless more rows will need the first and it is gone.
+  Val panel = times(e, depth, bytes), all = op(e, LLVMMul, panel, sub(e, range[3], range[2]));
+  Val returns = both(e, compare(e, LLVMIntEQ, column, sub(e, range[3], integer(e, 1))),
+                     both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, e->kernel->units)),
+                          compare(e, LLVMIntSGT, all, integer(e, e->target->cache_bytes / 2))));
+  Val next = element_at(e, e->i8, emit_address(e, dot->args[1], 0),
+                        choose(e, returns, sub(e, panel, all), panel));
   Val done =
       op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, depth, fetches)));
   f->panel = element_at(e, e->i8, next, done);
 }
 
 static bool needs_table(const Emitter *e) {
-  const Kernel *k = e->kernel;
-  return k->large_result && plain_depth(k, LEAST_TABLE_DEPTH);
+  return e->kernel->large_result && plain_depth(e->kernel, SHALLOW_SUM);
 }
 
 // The epilogue's rows are short and far apart, which the processor does not foresee.
@@ -72,9 +79,9 @@ static Val list_lines(Emitter *e, const Tile *t) {
   return table;
 }
 
-Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit) {
+Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, Val column) {
   Fetches f = {LLVMConstNull(e->pointer), integer(e, 0), LLVMConstNull(e->pointer)};
-  aim_at_panel(e, range, unit, &f);
+  aim_at_panel(e, range, unit, column, &f);
   if (needs_table(e)) f.table = list_lines(e, tile);
   return f;
 }

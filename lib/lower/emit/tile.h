@@ -33,8 +33,8 @@ typedef struct Fetches {
   Val table;       // of other lines
 } Fetches;
 
-// Before the tile numbered `unit` of the call's range is multiplied.
-Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit);
+// Before the tile at `unit` and `column` of the call's range is multiplied.
+Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, Val column);
 // At the end of each turn of its sum's loop, which carries `panel`.
 void fetch_step(Emitter *e, const Tile *tile, const Fetches *fetches, Val turn, Val *panel);
 

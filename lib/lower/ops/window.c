@@ -4,7 +4,8 @@
 
 enum {
   MAX_UNROLLED_TAPS = 49,
-  MAX_UNROLLED_TERMS = 112,
+  MAX_UNROLLED_TERMS = 200, // in one line of outputs
+  LARGE_WINDOW = 16,        // taps, from which two lines share their loads
   // 255 * 255 * this is under 2^24, so f32 sums 8-bit products exactly.
   MAX_EXACT_TAPS = 256,
 };
@@ -63,6 +64,7 @@ static Window window_over(Lowering *l, View input, const Extent *size) {
   if (extent_is_constant(count) && count->value <= MAX_UNROLLED_TAPS) {
     w.tap_count = count->value;
     w.tiling.unroll[2] = outputs_to_share(l, &w);
+    w.tiling.unroll[1] = w.tap_count >= LARGE_WINDOW && w.tiling.unroll[2] > 1 ? 2 : 1;
   }
   return w;
 }

@@ -190,7 +190,8 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (!(n->variables & VARIABLE_BIT(last))) continue;
     widest = MAX(widest, MIN(type_info[n->type].size, 4));
     // A long polynomial waits on itself unless there are several to interleave.
-    if (n->kind >= NODE_EXP && s->kernel->stores.count == 1) vectors = MAX(vectors, 2);
+    if (n->kind >= NODE_EXP && s->kernel->stores.count == 1)
+      vectors = MAX(vectors, l->target->registers / 8);
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;

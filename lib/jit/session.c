@@ -135,9 +135,13 @@ static tj_status take_up(tj_session *s, const tj_tensor *inputs, int count, tj_e
 
 // ---- Running
 
+// Large blocks all start near the start of a page. A kernel runs at half speed if it writes just
+// ahead of where it reads, modulo a large power of two, so results start in mid-page.
+enum { FIRST_RESULT = 2048 };
+
 static size_t result_bytes(const tj_session *s) {
   const Ports *ports = &s->graph->ports;
-  size_t bytes = 0;
+  size_t bytes = FIRST_RESULT;
   for (int i = 0; i < ports->output_count; i++)
     bytes = after(bytes, s->port_bytes[ports->input_count + i]);
   return bytes;
@@ -165,7 +169,7 @@ static tj_status use_own_outputs(tj_session *s, tj_error *error) {
     tj_status status = arena_try(&s->arena, error, grow_results, s);
     if (status != TJ_OK) return status;
   }
-  size_t offset = 0;
+  size_t offset = FIRST_RESULT;
   for (int i = ports->input_count; i < ports->input_count + ports->output_count; i++) {
     s->ports[i].data = buffer->data + offset;
     offset = after(offset, s->port_bytes[i]);

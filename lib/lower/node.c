@@ -129,7 +129,7 @@ Node node_displace(Nodes *pool, Node load, Node steps, Extent stride) {
   return node_make(pool, &fields, load->extents);
 }
 
-static Node identity(Nodes *pool, NodeKind combine, tj_type type) {
+Node node_identity(Nodes *pool, NodeKind combine, tj_type type) {
   bool real = is_float(type);
   switch (combine) {
   case NODE_MUL:
@@ -149,7 +149,7 @@ Node node_reduce(Nodes *pool, NodeKind combine, Node body, const Extent *variabl
     if (!variables[i]->variables) continue;
     struct Node fields = {.kind = NODE_REDUCE, .type = body->type, .value.integer = combine};
     fields.args[0] = body;
-    fields.args[1] = identity(pool, combine, body->type);
+    fields.args[1] = node_identity(pool, combine, body->type);
     fields.count = 1;
     body = node_make(pool, &fields, variables + i);
   }

@@ -89,6 +89,8 @@ Node node_apply(Nodes *pool, NodeKind kind, Node a, Node b);
 Node node_apply_number(Nodes *pool, NodeKind kind, Node a, double b);
 Node node_load(Nodes *pool, Stage *stage, const Extent *at);
 Node node_displace(Nodes *pool, Node load, Node steps, Extent stride);
+// What a reduction starts from.
+Node node_identity(Nodes *pool, NodeKind combine, tj_type type);
 Node node_reduce(Nodes *pool, NodeKind combine, Node body, const Extent *variables, int count);
 // `a` where the condition holds and 0 elsewhere, with no memory read there.
 Node node_guard(Nodes *pool, Extent condition, Node a);

@@ -195,9 +195,7 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
-    // Going down a wide matrix, long runs are what keeps memory busy.
-    bool wide = s->shape[last]->range.low >= 4 * MAX_LANES && nodes.count < 8;
-    vectors = wide ? l->target->registers / 2 : REDUCTION_VECTORS;
+    vectors = REDUCTION_VECTORS;
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;

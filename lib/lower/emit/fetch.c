@@ -4,7 +4,7 @@
 // touch.
 #include "lower/emit/tile.h"
 
-enum { MAX_FETCHES = 12, MANY_TILES = 16, TABLE_LINES = 64 };
+enum { MAX_FETCHES = 12, MANY_TILES = 16, LONE_LEAD = 4096, TABLE_LINES = 64 };
 
 // Of the panel, for one turn.
 static int64_t turn_bytes(const Emitter *e) {
@@ -13,11 +13,17 @@ static int64_t turn_bytes(const Emitter *e) {
          type_info[k->tile->args[1]->type].size;
 }
 
+// A tile that is alone uses each weight once, and so fetches its own panel, just ahead.
+static bool is_alone(Emitter *e) {
+  int64_t units;
+  return is_known(emit_extent(e, e->kernel->units), &units) && units == 1;
+}
+
 // Lines of the next panel for each turn. Weights come from far away on every run.
-static int panel_fetches(const Emitter *e) {
+static int panel_fetches(Emitter *e) {
   if (e->kernel->tile->args[1]->stage->kind != STAGE_CONSTANT) return 0;
   const Loop *rows = &e->kernel->loops[e->kernel->unit_loops - 1];
-  int64_t sharers = rows->count->range.low >= MANY_TILES ? MANY_TILES / 2 : 2;
+  int64_t sharers = rows->count->range.low >= MANY_TILES ? MANY_TILES / 2 : is_alone(e) ? 1 : 2;
   return (int)MIN(ceil_div(turn_bytes(e), sharers * CACHE_LINE), MAX_FETCHES);
 }
 
@@ -44,8 +50,8 @@ static void aim_at_panel(Emitter *e, const Val *range, Val unit, Val column, Fet
   Val returns = both(e, compare(e, LLVMIntEQ, column, sub(e, range[3], integer(e, 1))),
                      both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, e->kernel->units)),
                           compare(e, LLVMIntSGT, all, integer(e, e->target->cache_bytes / 2))));
-  Val next = element_at(e, e->i8, emit_address(e, dot->args[1], 0),
-                        choose(e, returns, sub(e, panel, all), panel));
+  Val lead = is_alone(e) ? integer(e, LONE_LEAD) : choose(e, returns, sub(e, panel, all), panel);
+  Val next = element_at(e, e->i8, emit_address(e, dot->args[1], 0), lead);
   Val done =
       op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, depth, fetches)));
   f->panel = element_at(e, e->i8, next, done);
@@ -88,11 +94,11 @@ Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, 
 
 void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *panel) {
   for (int i = 0; i < panel_fetches(e); i++) {
-    prefetch(e, *panel, 2);
+    prefetch(e, *panel, is_alone(e) ? 1 : 2);
     *panel = element_at(e, e->i8, *panel, f->step);
   }
   Extent variable = plain_depth(e->kernel, TABLE_LINES / 2);
-  if (!variable) return;
+  if (!variable || is_alone(e)) return;
 
   if (needs_table(e)) {
     Val place =

@@ -1,25 +1,48 @@
 // Reductions along one axis.
 #include "lower/lowering.h"
 
-// A view of the operand's shape with an extent of 1 along the axis, and where to read the operand.
-static View reduced_view(Lowering *l, Extent *at) {
-  View input = operand(l, 0);
+enum { WIDE_ROW = 1024, BLOCK_ROWS = 16 };
+
+// A view of `input`'s shape with `extent` along the axis, and where to read `input`, reducing.
+static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {
   int axis = l->op->attributes.axis;
   Extent shape[TJ_MAX_RANK];
-  for (int i = 0; i < input.rank; i++) shape[i] = i == axis ? number(l, 1) : input.shape[i];
+  for (int i = 0; i < input.rank; i++) shape[i] = i == axis ? extent : input.shape[i];
   View view = new_view(l, input.rank, shape, &input);
   for (int i = 0; i < input.rank; i++) at[i] = view.at[i];
   at[axis] = extent_variable(l->extents, REDUCED_VARIABLE, input.shape[axis]);
   return view;
 }
 
+// Going down the columns of a wide matrix reads memory in short runs. Taking a few rows at a time
+// first reads each from end to end. Returns what is left to reduce.
+static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
+  Extents *x = l->extents;
+  int axis = l->op->attributes.axis;
+  Extent rows = number(l, BLOCK_ROWS), *own = variables_over(l, 0, input.rank, input.shape);
+  Node load = read_at(l, input, own);
+  if (!load->offset || input.shape[axis]->range.high < 4 * BLOCK_ROWS ||
+      typical(stride_along(l, load->offset, own[axis])) < WIDE_ROW)
+    return input;
+  Extent at[TJ_MAX_RANK], row = extent_variable(x, REDUCED_VARIABLE, rows);
+  View view = reduced_view(l, input, extent_ceil_div(x, input.shape[axis], rows), at);
+  at[axis] = extent_add(x, extent_mul(x, view.at[axis], rows), row);
+  tj_type type = working_type(load->type);
+  Extent inside = within(l, at[axis], input.shape[axis]);
+  Node element = node_cast(l->nodes, type, node_guard(l->nodes, inside, read_at(l, input, at)));
+  element = node_select(l->nodes, node_test(l->nodes, inside), element,
+                        node_identity(l->nodes, combine, type));
+  return define(l, view, node_reduce(l->nodes, combine, element, &row, 1), NULL);
+}
+
 static View reduce_by(Lowering *l, NodeKind combine) {
   Extent at[TJ_MAX_RANK];
-  View view = reduced_view(l, at);
-  Node x = read_at(l, operand(l, 0), at);
+  View input = reduce_blocks(l, combine, operand(l, 0));
+  View view = reduced_view(l, input, number(l, 1), at);
+  Node x = read_at(l, input, at);
   Node total = node_reduce(l->nodes, combine, node_cast(l->nodes, working_type(x->type), x),
                            at + l->op->attributes.axis, 1);
-  return define(l, view, node_cast(l->nodes, x->type, total), NULL);
+  return define(l, view, node_cast(l->nodes, operand(l, 0).stage->type, total), NULL);
 }
 
 View lower_reduce(Lowering *l) {
@@ -44,7 +67,7 @@ View lower_argmax(Lowering *l) {
   tj_type type = working_type(l->op->operands.items[0]->type);
   View greatest = reduce_by(l, extremum(l, NODE_MAX, type));
   Extent at[TJ_MAX_RANK], *along = at + l->op->attributes.axis;
-  View view = reduced_view(l, at);
+  View view = reduced_view(l, operand(l, 0), number(l, 1), at);
   Node x = node_cast(n, type, read_at(l, operand(l, 0), at));
   Node top = node_cast(n, type, read_at(l, greatest, view.at));
   Node found = node_apply(n, NODE_EQ, x, top);

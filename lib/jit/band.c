@@ -11,8 +11,9 @@
 
 #include "jit/jit.h"
 
-enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10 };
+enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4 };
 #define MAX_RECOMPUTED 0.06 // of a band's work
+#define SPARE_RECOMPUTED 0.01
 #define MAX_IMBALANCE 1.1
 
 #define NOTHING ((Range){INT64_MAX, INT64_MIN})
@@ -21,6 +22,8 @@ typedef struct Band {
   Plan *plan;
   Step *const *steps;
   int first, last;
+  double cycles,
+      wasted; // in all, and on what two tasks both compute, with one task for each thread
 } Band;
 
 // ---- What some units read
@@ -142,23 +145,23 @@ static double cut_cost(const Band *b, const tj_engine *engine, int first) {
 }
 
 // Grows the band backwards for as long as a trial task shows little waste, and starts it where the
-// cut and the waste cost least. Returns its cycles.
-static double grow(Band *b, const tj_engine *engine, int64_t units) {
+// cut and the waste cost least.
+static void grow(Band *b, const tj_engine *engine, int64_t units) {
   const int64_t *symbols = b->plan->symbols;
   const Step *last = b->steps[b->last];
   int64_t parts = MAX(engine->options.threads, 2);
-  double cycles = kernel_cycles(last->kernel, symbols);
+
   double wasted = 0;
   double reread = reread_bytes(last, symbols);
-  if (last->kernel->serial || units < parts) return cycles;
+  if (last->kernel->serial || units < parts) return;
   if (engine->options.threads > 1 && (double)round_up(units, parts) > MAX_IMBALANCE * (double)units)
-    return cycles;
+    return;
 
   Strip trial[MAX_STEPS];
-  Band widest = {b->plan, b->steps, b->last - (MAX_STEPS - 1), b->last};
+  Band widest = {b->plan, b->steps, b->last - (MAX_STEPS - 1), .last = b->last};
   Strip *own = &trial[MAX_STEPS - 1];
   *own = (Strip){.begin = units * (parts / 2) / parts, .end = units * (parts / 2 + 1) / parts};
-  double best = cut_cost(b, engine, b->last), total = cycles;
+  double best = cut_cost(b, engine, b->last), total = kernel_cycles(last->kernel, symbols);
   double share = (double)(own->end - own->begin) / (double)units;
   for (int i = b->last - 1; i >= MAX(widest.first, 0) && can_join(b, i); i--) {
     const Kernel *kernel = b->steps[i]->kernel;
@@ -175,10 +178,10 @@ static double grow(Band *b, const tj_engine *engine, int64_t units) {
       break;
     if (cut_cost(b, engine, i) + wasted > best) continue;
     best = cut_cost(b, engine, i) + wasted;
-    cycles = total;
+    b->cycles = total;
+    b->wasted = wasted;
     b->first = i;
   }
-  return cycles;
 }
 
 // ---- Laying out its strips
@@ -220,15 +223,17 @@ static void lay_strips(const Band *b, Job *job) {
 }
 
 int plan_job(Plan *plan, const tj_engine *engine, int last) {
-  Band b = {plan, plan->variant->program->steps.items, last, last};
+  Band b = {plan, plan->variant->program->steps.items, last, .last = last};
   Job job = split_step(engine, b.steps[last], plan->symbols);
-  double cycles = last > 0 && can_join(&b, last - 1) ? grow(&b, engine, job.units) : 0;
+  if (last > 0 && can_join(&b, last - 1)) grow(&b, engine, job.units);
   double bytes = 0;
   if (b.first < last) {
     for (int i = b.first; i < last; i++)
       bytes += (double)plan->places[b.steps[i]->buffers.items[0]->id].bytes;
     job.steps = last - b.first + 1;
-    job.tasks = (int)MIN(tasks_for(engine, cycles, 1), job.units);
+    // More tasks let a quick core help a slow one, but each recomputes its borders.
+    int spare = (int)fmin(TASKS_PER_THREAD, SPARE_RECOMPUTED * b.cycles / (b.wasted + 1));
+    job.tasks = (int)MIN(tasks_for(engine, b.cycles, spare), job.units);
     double strips = ceil(bytes / job.tasks / ((double)engine->target.cache_bytes / 4));
     job.strips_per_task = (int)fmin(strips, (double)MIN(job.units / job.tasks, INT16_MAX));
     lay_strips(&b, &job);

@@ -11,7 +11,7 @@ enum {
   LEAD_BYTES = 2048,   // between a prefetch and its use
   LEAST_FETCHED_BYTES = 32 << 10,
   RUN_LINES = 8,
-  FEW_STREAMS = 32, // a reduction this short reads as many rows side by side
+  FEW_STREAMS = 32, // a reduction this short reads its rows side by side, and needs less lead
 };
 
 // A large result that is only written need not be read into the cache first. That pays only if
@@ -51,13 +51,13 @@ static bool is_reread(Lowering *l, const Kernel *k, Node load) {
 static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Node access) {
   Lanes lanes = k->lanes;
   Extent rows = k->loop_count > 1 ? k->loops[k->loop_count - 2].variable : NULL;
-  int streams = k->stores.count;
+  int lead = LEAD_BYTES / type_info[access->type].size;
   Extent vectors = lanes.lane ? extent_of(l, lanes.variable) : NULL;
   for (int i = nodes.count - 1; i >= 0; i--) { // the innermost reduction comes last
     Node n = nodes.items[i];
     if (n->kind != NODE_REDUCE || !(n->extents[0]->variables & access->variables)) continue;
     if (n->count == 1 && n->extents[0]->range.high < FEW_STREAMS) {
-      streams *= (int)n->extents[0]->range.high + 1;
+      lead = (int)ceil_div(lead, 4);
       continue;
     }
     if (n->count > 1) lanes = node_lanes(n);
@@ -65,11 +65,11 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
     vectors = number(l, 1);
   }
   if (!lanes.lane || !is_contiguous(l, access->offset, lanes.lane, 0)) return NULL;
-  int lead = LEAD_BYTES / MIN(streams, 4) / type_info[access->type].size;
+
   double row = lane_width(lanes) * typical(vectors);
   if (!rows || row >= lead) return number(l, lead);
-  return extent_affine(l->extents, stride_along(l, access->offset, rows), (int64_t)ceil(lead / row),
-                       0);
+  return extent_affine(l->extents, stride_along(l, access->offset, rows),
+                       (int64_t)ceil(lead / row / k->stores.count), 0);
 }
 
 // In a transposition: the next tile across. Memory is far quicker in runs, so for a large result

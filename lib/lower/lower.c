@@ -232,7 +232,7 @@ static void lower_output(Lowering *l, int port, const Value *value) {
 
 Program *lower(Arena *arena, Graph *graph, const Target *target) {
   const Region *body = &graph->body;
-  Nodes nodes = {.interned.arena = arena, .extents = &graph->extents};
+  Nodes nodes = nodes_start(arena, &graph->extents);
   Lowering *l = &(Lowering){arena, &graph->extents, &nodes, target, .constants.arena = arena};
   l->program = NEW(arena, Program);
   l->program->graph = graph;

@@ -47,6 +47,10 @@ static Node fold(Nodes *pool, const struct Node *n) {
   }
 }
 
+Nodes nodes_start(Arena *arena, Extents *extents) {
+  return (Nodes){{arena, .room = KEY_START}, extents, .walks = 0};
+}
+
 Node node_make(Nodes *pool, const struct Node *fields, const Extent *extents) {
   Node folded = fold(pool, fields);
   if (folded) return folded;
@@ -55,9 +59,8 @@ Node node_make(Nodes *pool, const struct Node *fields, const Extent *extents) {
   memcpy(key, (const char *)fields + KEY_START, sizeof key - tail);
   if (tail) memcpy(key + sizeof key - tail, (const void *)extents, tail);
   void **slot = map_at(&pool->interned, key, sizeof key);
-  if (!*slot) {
-    Node node = *slot = arena_array(pool->interned.arena, 1, sizeof *fields + tail);
-    memcpy((char *)node + KEY_START, key, sizeof key);
+  if (!*slot) { // the map's room and its copy of the key make up the node
+    Node node = *slot = slot + 1;
     node->variables = free_variables(node);
   }
   return *slot;
@@ -225,18 +228,22 @@ Node node_rewrite(Nodes *pool, Node root, const Extent *values, NodeVisitor *vis
   return rewrite(&r, root);
 }
 
-static void list_under(Nodes *pool, Node n, NodeList *list) {
+static void list_under(Nodes *pool, Node n) {
   if (!n || n->mark == pool->walks) return;
   n->mark = pool->walks;
-  for (int i = 0; i < COUNT_OF(n->args); i++) list_under(pool, n->args[i], list);
-  PUSH(pool->interned.arena, *list, n);
+  for (int i = 0; i < COUNT_OF(n->args); i++) list_under(pool, n->args[i]);
+  n->place = pool->listed.count;
+  PUSH(pool->interned.arena, pool->listed, n);
 }
 
 NodeList node_list(Nodes *pool, const Node *roots, int count) {
-  NodeList list = {0};
+  NodeList *list = &pool->listed;
+  list->count = 0;
   pool->walks++;
-  for (int i = 0; i < count; i++) list_under(pool, roots[i], &list);
-  return list;
+  for (int i = 0; i < count; i++) list_under(pool, roots[i]);
+  Node *items = (Node *)arena_copy(pool->interned.arena, (const void *)list->items,
+                                   (size_t)list->count, sizeof(Node));
+  return (NodeList){items, list->count, list->count};
 }
 
 Node node_find(NodeList list, NodeKind kind) {

@@ -43,6 +43,7 @@ struct Node {
   // Derived from the fields after them.
   uint64_t variables; // free ones
   int mark;           // of the last walk that met it
+  int place;          // in the last node_list that held it
   Node image;         // under that walk
 
   // What is interned.
@@ -62,13 +63,16 @@ typedef struct Lanes {
   Extent variable, lane, full, rest;
 } Lanes;
 
+typedef LIST(Node) NodeList;
+
 typedef struct Nodes {
   Map interned;
   Extents *extents;
   int walks;
+  NodeList listed; // by the last walk
 } Nodes;
 
-typedef LIST(Node) NodeList;
+Nodes nodes_start(Arena *arena, Extents *extents);
 
 // Interns `fields` with `extents`, after folding what is trivial.
 Node node_make(Nodes *pool, const struct Node *fields, const Extent *extents);

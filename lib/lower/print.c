@@ -14,8 +14,7 @@ static const char *const kind_names[] = {
 typedef struct Printer {
   Text text;
   Kernel *kernel;
-  Map numbers; // Node -> its place in the list
-  NodeList nodes;
+
 } Printer;
 
 static void note_symbols(Printer *p, Extent e) {
@@ -44,22 +43,17 @@ static void add_lanes(Printer *p, Lanes lanes) {
   add_extent(p, " rest ", lanes.rest);
 }
 
-static int number_of(Printer *p, Node n) {
-  return (int)((Node *)*map_at_pointer(&p->numbers, n) - p->nodes.items);
-}
-
 static void add_kind(Printer *p, int64_t kind) {
   text_add(&p->text, " ");
   for (const char *c = kind_names[kind]; *c; c++) text_add(&p->text, "%c", tolower(*c));
 }
 
 static void add_place(Printer *p, Node load) {
-
   text_add(&p->text, " %c%d", load->stage->kind == STAGE_CONSTANT ? 'c' : 'b',
            kernel_slot(p->kernel, load->stage));
   add_extent(p, "[", load->offset);
   if (load->args[0]) {
-    text_add(&p->text, " + %%%d", number_of(p, load->args[0]));
+    text_add(&p->text, " + %%%d", load->args[0]->place);
     add_extent(p, " times ", load->stride);
   }
   text_add(&p->text, "]");
@@ -67,7 +61,7 @@ static void add_place(Printer *p, Node load) {
 }
 
 static void add_node(Printer *p, Node n) {
-  text_add(&p->text, "  %%%d = %s", number_of(p, n), tj_type_name(n->type));
+  text_add(&p->text, "  %%%d = %s", n->place, tj_type_name(n->type));
   add_kind(p, n->kind);
   if (n->kind == NODE_REDUCE) add_kind(p, n->value.integer);
   if (n->kind == NODE_LITERAL && is_float(n->type))
@@ -78,7 +72,7 @@ static void add_node(Printer *p, Node n) {
     add_place(p, n);
   } else {
     for (int i = 0; i < COUNT_OF(n->args) && n->args[i]; i++)
-      text_add(&p->text, " %%%d", number_of(p, n->args[i]));
+      text_add(&p->text, " %%%d", n->args[i]->place);
     if (n->index) add_extent(p, " ", n->index);
     for (int i = 0; i < (n->kind == NODE_REDUCE ? 1 : n->count); i++)
       add_variable(p, " over ", n->extents[i]);
@@ -88,7 +82,7 @@ static void add_node(Printer *p, Node n) {
 }
 
 const char *kernel_text(Lowering *l, Kernel *k) {
-  Printer p = {{.arena = l->arena}, k, {.arena = l->arena}, {0}};
+  Printer p = {{.arena = l->arena}, k};
   for (int i = 0; i < k->loop_count; i++) {
     add_variable(&p, i < k->unit_loops ? "  units " : "  loop ", k->loops[i].variable);
     if (k->loops[i].step > 1) text_add(&p.text, " step %d", k->loops[i].step);
@@ -100,13 +94,10 @@ const char *kernel_text(Lowering *l, Kernel *k) {
     PUSH(l->arena, roots, k->stores.items[i].value);
     PUSH(l->arena, roots, k->stores.items[i].target->args[0]);
   }
-  p.nodes = node_list(l->nodes, roots.items, roots.count);
-  for (int i = 0; i < p.nodes.count; i++) {
-    *map_at_pointer(&p.numbers, p.nodes.items[i]) = (void *)&p.nodes.items[i];
-    add_node(&p, p.nodes.items[i]);
-  }
+  NodeList nodes = node_list(l->nodes, roots.items, roots.count);
+  for (int i = 0; i < nodes.count; i++) add_node(&p, nodes.items[i]);
   for (int i = 0; i < k->stores.count; i++) {
-    text_add(&p.text, "  store %%%d to", number_of(&p, k->stores.items[i].value));
+    text_add(&p.text, "  store %%%d to", k->stores.items[i].value->place);
     add_place(&p, k->stores.items[i].target);
     text_add(&p.text, "\n");
   }

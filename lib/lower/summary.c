@@ -68,12 +68,12 @@ double kernel_cycles(const Kernel *k, const int64_t *symbols) {
 
 typedef struct Urgency {
   Node node;
-  int distance, place; // the longest way from it to a store; in the list
+  int distance; // the longest way from it to a store
 } Urgency;
 
 static int most_urgent_first(const void *a, const void *b) {
   const Urgency *x = a, *y = b;
-  return x->distance != y->distance ? y->distance - x->distance : x->place - y->place;
+  return x->distance != y->distance ? y->distance - x->distance : x->node->place - y->node->place;
 }
 
 // Each unrolled output is one long chain of dependent operations. Taking every node as late as it
@@ -82,14 +82,10 @@ static void interleave(Lowering *l, Kernel *k, NodeList nodes) {
   if (k->stores.count < 2 || k->stores.count > MAX_INTERLEAVED || node_find(nodes, NODE_REDUCE))
     return;
   Urgency *all = NEW_ARRAY(l->arena, Urgency, nodes.count);
-  Map of_node = {.arena = l->arena};
-  for (int i = 0; i < nodes.count; i++) {
-    all[i] = (Urgency){nodes.items[i], 0, i};
-    *map_at_pointer(&of_node, nodes.items[i]) = &all[i];
-  }
+  for (int i = 0; i < nodes.count; i++) all[i] = (Urgency){nodes.items[i], 0};
   for (int i = nodes.count - 1; i >= 0; i--)
     for (int j = 0; j < COUNT_OF(all[i].node->args) && all[i].node->args[j]; j++) {
-      Urgency *operand = *map_at_pointer(&of_node, all[i].node->args[j]);
+      Urgency *operand = &all[all[i].node->args[j]->place];
       operand->distance = MAX(operand->distance, all[i].distance + 1);
     }
   qsort(all, (size_t)nodes.count, sizeof *all, most_urgent_first);

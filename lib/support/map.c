@@ -6,10 +6,10 @@
 #include <xxhash.h>
 
 typedef struct MapEntry {
-  void *value;
   uint64_t hash;
   size_t length;
-  char key[];
+  void *value;
+  char rest[]; // the room, then the key
 } MapEntry;
 
 uint64_t hash_bytes(const void *bytes, size_t length) { return XXH3_64bits(bytes, length); }
@@ -18,17 +18,18 @@ static MapEntry **find(const Map *map, uint64_t hash, const void *key, size_t le
   for (size_t i = hash;; i++) {
     MapEntry **slot = &map->slots[i & (map->capacity - 1)], *entry = *slot;
     if (!entry) return slot;
-    if (entry->hash == hash && entry->length == length && !memcmp(entry->key, key, length))
+    if (entry->hash == hash && entry->length == length &&
+        !memcmp(entry->rest + map->room, key, length))
       return slot;
   }
 }
 
 static void grow(Map *map) {
-  Map larger = {map->arena, NULL, map->count, MAX(16, 2 * map->capacity)};
+  Map larger = {map->arena, NULL, map->count, MAX(16, 2 * map->capacity), map->room};
   larger.slots = NEW_ARRAY(map->arena, MapEntry *, larger.capacity);
   for (size_t i = 0; i < map->capacity; i++) {
     MapEntry *entry = map->slots[i];
-    if (entry) *find(&larger, entry->hash, entry->key, entry->length) = entry;
+    if (entry) *find(&larger, entry->hash, entry->rest + map->room, entry->length) = entry;
   }
   *map = larger;
 }
@@ -38,10 +39,10 @@ void **map_at(Map *map, const void *key, size_t length) {
   uint64_t hash = hash_bytes(key, length);
   MapEntry **slot = find(map, hash, key, length);
   if (!*slot) {
-    MapEntry *entry = arena_array(map->arena, 1, sizeof *entry + length);
+    MapEntry *entry = arena_array(map->arena, 1, sizeof *entry + map->room + length);
     entry->hash = hash;
     entry->length = length;
-    memcpy(entry->key, key, length);
+    memcpy(entry->rest + map->room, key, length);
     *slot = entry;
     map->count++;
   }

@@ -9,9 +9,11 @@ typedef struct Map {
   Arena *arena;
   struct MapEntry **slots;
   size_t count, capacity;
+  size_t room; // further zeroed bytes after each value, for callers that keep an object there
 } Map;
 
-// Where the key's value is kept; a new key is copied, and starts at NULL. The place never moves.
+// Where the key's value is kept; a new key is copied, and starts at NULL. The place never moves,
+// and the copy follows its room.
 void **map_at(Map *map, const void *key, size_t length);
 // The key's value, or NULL.
 void *map_get(const Map *map, const void *key, size_t length);

@@ -18,6 +18,7 @@ static void link_kernel(Lowering *l, Step *step, Map *known) {
     PUSH(l->arena, l->program->kernels, (Kernel *)(*first = kernel));
   }
   step->kernel = *first;
+  step->origin = step->definition->origin;
 }
 
 static void note_uses(const Step *step, bool folding, int fold_count) {

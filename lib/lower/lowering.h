@@ -24,6 +24,7 @@ typedef struct Definition {
   const Extent *shape;
   Node target, body;
   const Tiling *tiling;
+  Extent origin; // elements to add to the target's offset, outside the kernel; may be NULL
   const Op *op;
   int epoch;               // no inlining crosses from one epoch to the next
   struct Definition *root; // the kernel that it is part of, once fused; NULL if it is dead

@@ -12,7 +12,8 @@
   X(LITERAL) X(INDEX) X(TEST) X(LOAD) X(REDUCE) X(DOT) X(CAST) X(SELECT) X(FMA) \
   X(ADD) X(SUB) X(MUL) X(DIV) X(MIN) X(MAX) X(MIN_NUMBER) X(MAX_NUMBER) \
   X(AND) X(OR) X(XOR) X(SHL) X(SHR) X(SHR_LOGICAL) X(EQ) X(GT) X(GE) \
-  X(NEG) X(ABS) X(CLZ) X(FLOOR) X(CEIL) X(SQRT) X(EXP) X(LOG) X(TANH) X(ERF) X(SIN) X(COS) X(POW)
+  X(NEG) X(ABS) X(CLZ) X(FLOOR) X(CEIL) X(SQRT) X(SCALE) \
+  X(EXP) X(LOG) X(TANH) X(ERF) X(SIN) X(COS) X(POW)
 // clang-format on
 
 typedef enum NodeKind {
@@ -37,6 +38,8 @@ typedef struct Node *Node;
 //   REDUCE   args[0] combined by the kind value.integer over the variable extents[0], starting from
 //            args[1]. Once scheduled across lanes, `extents` are the fields of a Lanes.
 //   CAST     value.integer is 1 if a float is known to hold an integer that fits.
+//   SCALE    the specification's apply_scale of a value, a multiplier and a shift. value.integer is
+//            1 for double rounding.
 //   DOT      the sum of the load args[0] times the packed load args[1] over the variables
 //            in `extents`. The last one counts groups of value.integer neighbouring elements.
 struct Node {

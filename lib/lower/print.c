@@ -145,6 +145,10 @@ static void print_step(Text *text, const Step *step, const int64_t *symbols) {
     if (i || !step->kernel) continue;
     text_add(text, " : ");
     print_stage_type(text, stage, symbols);
+    if (step->origin) {
+      text_add(text, " from ");
+      extent_print(text, step->origin, symbols);
+    }
     text_add(text, " <-");
   }
   text_add(text, step->message ? "  // %s\n" : "\n", step->message);

@@ -132,6 +132,7 @@ typedef struct Step {
   const Op *op;
   LIST(Stage *) buffers;
   Kernel *kernel;
+  Extent origin;      // the element of the first buffer that the kernel takes as its start, or NULL
   Stage *born, *dead; // lists of the scratch stages whose lives begin and end here
   const struct Step *label;
   const char *message; // for a kernel, the operators fused into it

@@ -9,8 +9,9 @@ typedef struct Target {
   int vector_bytes, registers;
   int64_t cache_bytes; // of the largest cache that a core has to itself
   bool has_fma, has_f16;
-  const char *dot4;     // the intrinsic that sums four u8 x i8 products into an i32, or NULL
-  bool has_matrix_unit; // Intel's AMX, for bytes
+  bool multiplies_even_lanes; // of 32 bits, into 64
+  const char *dot4;           // the intrinsic that sums four u8 x i8 products into an i32, or NULL
+  bool has_matrix_unit;       // Intel's AMX, for bytes
 } Target;
 
 // The host, or the part of it that `subset` names (see tj_engine_options.cpu).

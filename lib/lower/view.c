@@ -239,7 +239,7 @@ Step *add_step(Lowering *l, StepKind kind, Stage *buffer) {
 
 Definition *add_definition(Lowering *l, int rank, const Extent *shape, Node target, Node body) {
   Definition *definition = NEW(l->arena, Definition);
-  *definition = (Definition){rank, shape, target, body, NULL, l->op, l->epoch, NULL};
+  *definition = (Definition){rank, shape, target, body, .op = l->op, .epoch = l->epoch};
   add_step(l, STEP_KERNEL, NULL)->definition = definition;
 
   Stage *stage = target->stage;

@@ -1,6 +1,7 @@
 """Runs one case through tosa-jit, the reference model and Arm's verifier."""
 
 import json
+import re
 import shlex
 import subprocess
 from dataclasses import dataclass
@@ -19,6 +20,14 @@ NARROW = {
 }
 
 
+ALGORITHMS = {
+    "Winograd 4x4": r"(\d+x){3}6x6x\d+x",
+    "Winograd 2x2": r"(\d+x){3}4x4x\d+x",
+    "direct, in parts": r"(\d+x){5}",
+    "direct": r"(\d+x){4}",
+}
+
+
 @dataclass
 class Outcome:
     folder: str
@@ -27,6 +36,7 @@ class Outcome:
     rows: set
     fault: str | None = None
     command: str = ""
+    algorithm: str | None = None
     unjudged: str | None = None  # why the case decides nothing
 
 
@@ -84,6 +94,16 @@ def verify(folder, description, name, reference, result):
     return f"{name} ({expected['mode']}): {gist(done)}" if done.returncode else None
 
 
+def algorithm_of(folder, description, tool, flags):
+    """Which one a conv2d takes, by the shape of its contraction's result."""
+    command = [tool, "emit", folder / description["tosa_file"], "--stage", "kernels", *flags]
+    steps = run(command).stdout.partition("each run:")[2]
+    shapes = re.findall(r" : ((?:\d+x)+)", steps)
+    return next(
+        (name for name, form in ALGORITHMS.items() for s in shapes if re.fullmatch(form, s)), None
+    )
+
+
 def judge(folder, tool, flags):
     description = json.loads((folder / "desc.json").read_text())
     negative = description["expected_failure"]
@@ -109,6 +129,8 @@ def judge(folder, tool, flags):
     if negative or outcome.fault:
         return outcome
 
+    if folder.name.startswith("conv2d"):
+        outcome.algorithm = algorithm_of(folder, description, tool, flags)
     model = PROGRAMS / "tosa_reference_model"
     done = run([model, "--test_desc", folder / "desc.json", "--precise_mode=1"])
     if done.returncode:

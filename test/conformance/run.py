@@ -16,7 +16,7 @@ os.environ["OPENBLAS_NUM_THREADS"] = os.environ["OMP_NUM_THREADS"] = "1"
 
 import rows  # noqa: E402
 import suites  # noqa: E402
-from judge import judge  # noqa: E402
+from judge import ALGORITHMS, judge  # noqa: E402
 
 TOOL = os.environ.get("TOSA_JIT", "build/bin/tosa-jit")
 
@@ -81,6 +81,14 @@ def print_coverage(outcomes, wanted):
     return wanted - passed <= rows.NOT_RUN.keys()
 
 
+def print_algorithms(outcomes):
+    """Returns whether every convolution algorithm has a passing case."""
+    counts = Counter(one.algorithm for one in outcomes if not (one.fault or one.unjudged))
+    for name in ALGORITHMS:
+        print(f"{counts[name]} passed by the algorithm: {name}")
+    return all(counts[name] for name in ALGORITHMS)
+
+
 def main():
     options = parse_options()
     if options.case:
@@ -100,7 +108,8 @@ def main():
         if outcome.unjudged:
             print(f"not judged: {outcome.folder}: {outcome.unjudged}")
     wanted = {row for row in rows.ROWS if chosen(row[0])}
-    covered = options.suite == "winograd" or print_coverage(outcomes, wanted)
+    winograd = options.suite == "winograd"
+    covered = print_algorithms(outcomes) if winograd else print_coverage(outcomes, wanted)
     if not any(outcome.fault or outcome.unjudged for outcome in outcomes):
         shutil.rmtree(root)
     return not outcomes or not covered or any(outcome.fault for outcome in outcomes)

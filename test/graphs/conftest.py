@@ -1,6 +1,7 @@
 """The `model` fixture: a program to run under both specialised and generic code."""
 
 import itertools
+import subprocess
 
 import numpy as np
 import pytest
@@ -49,6 +50,12 @@ class Model:
             for got, want in zip(results, wanted, strict=True):
                 assert_close(got, want, tolerance)
         return self
+
+    def kernels(self):
+        """The text of `emit --stage kernels`."""
+        tool.write(self.folder, self.text, [])
+        command = [tool.TOOL, "emit", self.folder / "model.mlir", "--stage", "kernels", *self.flags]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def refuses(self, inputs, *words):
         for run in self.runs([inputs]):

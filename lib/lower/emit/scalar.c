@@ -94,6 +94,44 @@ static Val integer_operation(Emitter *e, NodeKind kind, tj_type type, Val a, Val
   }
 }
 
+// ---- Rescaling
+
+// Of a value, a multiplier and a shift, as i64. x[3] has the value's sign in bit 31.
+static Val scale_wide(Emitter *e, const Val *x, bool double_round) {
+  Val shift = op(e, LLVMAnd, x[2], like_int(x[2], 63)), one = like_int(shift, 1);
+  Val round = op(e, LLVMLShr, op(e, LLVMShl, one, shift), one);
+  if (double_round) {
+    // A long shift adds 2^30, or takes it away if the value is negative.
+    Val sign = choose(e, compare(e, LLVMIntSGT, shift, like_int(shift, 31)),
+                      like_int(shift, INT64_C(1) << 31), like_int(shift, 0));
+    round = sub(e, add(e, round, op(e, LLVMLShr, sign, one)), op(e, LLVMAnd, x[3], sign));
+  }
+  return op(e, LLVMAShr, add(e, op(e, LLVMMul, x[0], x[1]), round), shift);
+}
+
+// Widening the even lanes and the odd ones where they lie saves moving them.
+static Val emit_scale(Emitter *e, Node n, const Val *x) {
+  int lanes = MAX(lane_count(x[0]), MAX(lane_count(x[1]), lane_count(x[2]))), order[MAX_LANES];
+  Val wide[4], halves[2];
+  bool narrow = n->args[0]->type == TJ_I32 && n->args[1]->type == TJ_I32;
+  if (lanes < 4 || !narrow || !e->target->multiplies_even_lanes) {
+    for (int i = 0; i < 3; i++) wide[i] = cast(e, LLVMSExt, x[i], e->i64);
+    wide[3] = op(e, LLVMLShr, wide[0], like_int(wide[0], 32));
+    return cast(e, LLVMTrunc, scale_wide(e, wide, n->value.integer), e->i32);
+  }
+  for (int odd = 0; odd < 2; odd++) {
+    for (int i = 0; i < 3; i++) {
+      Val v = reinterpret(e, splat(e, x[i], lanes), LLVMVectorType(e->i64, (unsigned)lanes / 2));
+      if (!i) wide[3] = odd ? op(e, LLVMLShr, v, like_int(v, 32)) : v;
+      wide[i] = op(e, LLVMAShr, odd ? v : op(e, LLVMShl, v, like_int(v, 32)), like_int(v, 32));
+    }
+    halves[odd] = reinterpret(e, scale_wide(e, wide, n->value.integer),
+                              LLVMVectorType(e->i32, (unsigned)lanes));
+  }
+  for (int i = 0; i < lanes; i++) order[i] = i % 2 ? lanes + i - 1 : i;
+  return shuffle(e, halves[0], halves[1], order, lanes);
+}
+
 // ---- Reductions
 
 typedef struct Reduction {
@@ -188,6 +226,7 @@ static Val evaluate(Emitter *e, Node n) {
   for (int i = 0; i < COUNT_OF(x) && n->args[i]; i++) x[i] = emit_node(e, n->args[i]);
   if (n->kind == NODE_CAST) return emit_cast(e, n, x[0]);
   if (n->kind == NODE_SELECT) return choose(e, x[0], x[1], x[2]);
+  if (n->kind == NODE_SCALE) return emit_scale(e, n, x);
   if (n->kind == NODE_FMA) return multiply_add(e, x[0], x[1], x[2]);
   if (!is_float(n->args[0]->type))
     return integer_operation(e, n->kind, n->args[0]->type, x[0], x[1]);

@@ -28,18 +28,11 @@ Node saturate(Lowering *l, tj_type type, Node value) {
 
 Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, bool double_round) {
   Nodes *n = l->nodes;
-  shift = node_cast(n, TJ_I64, shift);
-  Node unit = node_apply(n, NODE_SHL, node_integer(n, TJ_I64, 1), shift);
-  Node round = node_apply_number(n, NODE_SHR_LOGICAL, unit, 1);
-  if (double_round) {
-    Node nudge = node_select(n, node_apply_number(n, NODE_GT, shift, 31),
-                             node_integer(n, TJ_I64, 1 << 30), node_integer(n, TJ_I64, 0));
-    round =
-        node_select(n, node_apply_number(n, NODE_GE, value, 0),
-                    node_apply(n, NODE_ADD, round, nudge), node_apply(n, NODE_SUB, round, nudge));
-  }
-  Node sum = node_fma(n, node_cast(n, TJ_I64, value), node_cast(n, TJ_I64, multiplier), round);
-  return node_cast(n, TJ_I32, node_apply(n, NODE_SHR, sum, shift));
+  struct Node scale = {.kind = NODE_SCALE, .type = TJ_I32, .value.integer = double_round};
+  scale.args[0] = node_cast(n, sum_type(value->type), value);
+  scale.args[1] = node_cast(n, sum_type(multiplier->type), multiplier);
+  scale.args[2] = node_cast(n, TJ_I32, shift);
+  return node_make(n, &scale, NULL);
 }
 
 static tj_type with_sign(tj_type type, bool is_unsigned) {

@@ -67,7 +67,8 @@ View lower_pad(Lowering *l) {
 }
 
 // One definition for each operand, over that operand's own stage where it can be, so that the
-// operand is computed straight into its place.
+// operand is computed straight into its place. Like operands differ in their origins alone, and so
+// share a kernel.
 View lower_concat(Lowering *l) {
   const Value *result = result_of(l);
   int axis = l->op->attributes.axis;
@@ -75,16 +76,15 @@ View lower_concat(Lowering *l) {
   if (l->op->operands.count == 1) return reshaped_view(l, first, result->rank, result->shape);
   View view = new_view(l, result->rank, result->shape, &first);
   view.stage->type = result->type;
-  Extent start = number(l, 0);
+  Extent *point = result_variables(l), start = number(l, 0);
+  Extent stride = stride_along(l, read_at(l, view, point)->offset, point[axis]);
   for (int i = 0; i < l->op->operands.count; i++) {
     View part = operand(l, i);
     bool own = part.at && part.stage->rank == part.rank;
     View domain = own ? part : new_view(l, part.rank, part.shape, &view);
-    Extent at[TJ_MAX_RANK];
-    for (int d = 0; d < part.rank; d++)
-      at[d] = d == axis ? extent_add(l->extents, domain.at[d], start) : domain.at[d];
-    add_definition(l, domain.stage->rank, domain.stage->shape, read_at(l, view, at),
-                   read_at(l, part, domain.at));
+    add_definition(l, domain.stage->rank, domain.stage->shape, read_at(l, view, domain.at),
+                   read_at(l, part, domain.at))
+        ->origin = extent_mul(l->extents, start, stride);
     start = extent_add(l->extents, start, part.shape[axis]);
   }
   return view;

@@ -7,9 +7,12 @@
 
 enum { MAX_SIDE = 6, MIN_CHANNELS = 16 };
 
-// The transforms' gain would overflow sums that the plain algorithm can hold, so the weights are
-// scaled down by this and the result is scaled back.
-#define HEADROOM 1024.0
+// The transforms' gain would overflow what the plain algorithm can hold, so the input and the
+// weights are each scaled down by this, and the result is scaled back.
+#define HEADROOM 32.0
+// A channel whose weights are all below the first would underflow, and is scaled up by the second.
+#define TINY_WEIGHT 0x1p-80
+#define TINY_BOOST 0x1p48
 
 // The polynomials are evaluated at 0, at these pairs +-p, and at infinity. 5/8 and 3/2 round far
 // less than the usual 1 and 2, and cost the same.
@@ -150,25 +153,42 @@ static View transform_input(Lowering *l, const Transform *t, const Extent *shape
                           number(l, axis ? i % t->side : i / t->side));
       inside = extent_all(l->extents, inside, within(l, at[1 + axis], input.shape[1 + axis]));
     }
-    square[i] = node_guard(l->nodes, inside, read_at(l, input, at));
+    Node x = node_guard(l->nodes, inside, read_at(l, input, at));
+    square[i] = node_apply_number(l->nodes, NODE_MUL, x, 1 / HEADROOM);
   }
   Tiling tiling = {.unroll = {[3] = t->side, t->side}};
   return define_in_full(
       l, view, transformed(l, t, input_pass, square, t->side, t->side, view.at + 3), &tiling);
 }
 
-static View multiply(Lowering *l, const Transform *t, View input, const Extent *shape) {
+// For each output channel, what scales its result back.
+static View channel_scales(Lowering *l) {
+  Nodes *n = l->nodes;
+  View weights = operand(l, 1), scales = new_view(l, 1, weights.shape, NULL);
+  Extent *tap = variables_over(l, REDUCED_VARIABLE, 3, weights.shape + 1);
+  Node w = read_at(l, weights, (Extent[]){scales.at[0], tap[0], tap[1], tap[2]});
+  Node largest =
+      node_reduce(n, NODE_MAX, node_apply(n, NODE_ABS, node_cast(n, TJ_F32, w), NULL), tap, 3);
+  Node scale = node_select(n, node_apply_number(n, NODE_GE, largest, TINY_WEIGHT),
+                           node_number(n, TJ_F32, HEADROOM * HEADROOM),
+                           node_number(n, TJ_F32, HEADROOM * HEADROOM / TINY_BOOST));
+  return define(l, scales, scale, NULL);
+}
+
+static View multiply(Lowering *l, const Transform *t, View input, View scales,
+                     const Extent *shape) {
   Nodes *n = l->nodes;
   Contraction c = {new_view(l, 6, shape, NULL), .end_row = 3, .depth = 1, .unroll_packing = true};
   const Extent *at = c.result.at;
   c.products = (Products){TJ_F32, TJ_F32, TJ_F32, 1};
   c.reduced = variables_over(l, REDUCED_VARIABLE, 1, input.shape + 5);
   c.a = read_at(l, input, (Extent[]){at[0], at[1], at[2], at[3], at[4], c.reduced[0]});
-  Node square[9];
+  Node square[9], factor = node_apply(n, NODE_DIV, node_number(n, TJ_F32, HEADROOM),
+                                      read_at(l, scales, at + 5));
   for (int i = 0; i < COUNT_OF(square); i++) {
     Node w = read_at(l, operand(l, 1),
                      (Extent[]){at[5], number(l, i / 3), number(l, i % 3), c.reduced[0]});
-    square[i] = node_apply_number(n, NODE_MUL, node_cast(n, TJ_F32, w), 1 / HEADROOM);
+    square[i] = node_apply(n, NODE_MUL, node_cast(n, TJ_F32, w), factor);
   }
   c.b = transformed(l, t, weight_pass, square, 3, t->side, at + 3);
   Tiling tiling;
@@ -189,9 +209,9 @@ View lower_winograd(Lowering *l, int tile) {
                     side,
                     side,
                     operand(l, 1).shape[3]};
-  View input = transform_input(l, &t, shape);
+  View input = transform_input(l, &t, shape), scales = channel_scales(l);
   shape[5] = out[3];
-  View products = multiply(l, &t, input, shape), view = new_view(l, 4, out, NULL);
+  View products = multiply(l, &t, input, scales, shape), view = new_view(l, 4, out, NULL);
 
   const Extent *at = view.at;
   Node square[MAX_SIDE * MAX_SIDE];
@@ -201,7 +221,7 @@ View lower_winograd(Lowering *l, int tile) {
                                    number(l, i / t.side), number(l, i % t.side), at[3]});
   Node sum = transformed(l, &t, output_pass, square, t.side, tile,
                          (Extent[]){extent_mod(x, at[1], step), extent_mod(x, at[2], step)});
-  sum = node_fma(n, sum, node_number(n, TJ_F32, HEADROOM), read_bias(l, at[3], TJ_F32));
+  sum = node_fma(n, sum, read_at(l, scales, at + 3), read_bias(l, at[3], TJ_F32));
   return define(l, view, node_cast(n, result_of(l)->type, sum),
                 &(Tiling){.unroll = {0, tile, tile}});
 }

@@ -1,0 +1,99 @@
+"""Ways of lowering that only large or extreme operands reach. Each test sees that its way is taken."""
+
+from functools import partial
+
+import mlir
+import numpy as np
+import oracle
+import pytest
+from programs import ZERO, axis, const, convolution, f32, ints, one_op
+
+SAME = {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
+
+
+def spelled(*extents):
+    return "x".join(map(str, extents))
+
+
+@pytest.mark.parametrize(("side", "points"), [(2, "x4x4x"), (24, "x6x6x")])
+@pytest.mark.parametrize(("inputs", "weights"), [(3e38, 1e-6), (1e20, 2e-37), (1e-36, 1e30)])
+def test_winograd_at_the_ends_of_the_range(model, side, points, inputs, weights):
+    w = np.sign(f32(32, 3, 3, 32)) * np.float32(weights)
+    x = np.sign(f32(16, side, side, 32)) * np.float32(inputs)
+    kind = spelled(*x.shape, "f32")
+    program = model(convolution("conv2d", [kind, mlir.const(w, "f32"), ZERO], kind, **SAME))
+    assert points in program.kernels()
+    [[got]] = program.results([x])
+    want = oracle.conv(x.astype(np.float64), w.astype(np.float64), np.zeros(1), **SAME)
+    np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * abs(want).max())
+
+
+def test_deep_matmul_is_summed_in_parts(model):
+    w = f32(2, 3072, 37)
+    program = model(
+        one_op("matmul", ["2x?x3072xf32", mlir.const(w, "f32"), ZERO, ZERO], "2x?x37xf32")
+    )
+    assert "x2x37xf32" in program.kernels()
+    program.gives(lambda x: x @ w.astype(np.float64), [f32(2, 1, 3072)], [f32(2, 45, 3072)])
+
+
+def test_deep_convolution_is_summed_in_parts(model):
+    w, bias, window = f32(19, 3, 3, 260), f32(19), {**SAME, "stride": (2, 2)}
+    operands = ["?x7x9x260xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    program = model(convolution("conv2d", operands, "?x4x5x19xf32", **window))
+    assert "x3x19xf32" in program.kernels()
+    program.gives(lambda x: oracle.conv(x, w, bias, **window), [f32(3, 7, 9, 260)])
+
+
+@pytest.mark.parametrize(
+    ("op", "function", "element", "draw"),
+    [
+        ("reduce_sum", np.sum, "f32", f32),
+        ("reduce_max", np.max, "f32", lambda *extents: -1 - abs(f32(*extents))),
+        ("reduce_min", np.min, "i8", lambda *extents: 1 + abs(ints(np.int8, *extents, limit=99))),
+        ("reduce_all", np.all, "i1", lambda *extents: f32(*extents) < 2.5),
+    ],
+)
+def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
+    program = model(one_op(op, [f"?x1030x{element}"], f"1x1030x{element}", axis(0)))
+    assert "i32 < 16" in program.kernels()
+    requests = ([draw(rows, 1030)] for rows in (1, 16, 83))
+    program.gives(partial(function, axis=0, keepdims=True), *requests)
+
+
+@pytest.mark.parametrize(
+    ("extents", "perms", "sign"),
+    [
+        ((1100, 120, 32), (1, 0, 2), "units i1 < 1100\n  units i0"),
+        ((700, 600, 12), (1, 0, 2), "prefetch"),
+        ((1050, 1001, 4), (1, 0, 2), "aligned to 16"),
+        ((2064, 2050), (1, 0), "large"),
+        ((2051, 2069), (1, 0), "large"),
+    ],
+)
+def test_transposing_a_large_result(model, extents, perms, sign):
+    x = np.arange(np.prod(extents), dtype=np.int32).reshape(extents)
+    kinds = [spelled(*array.shape, "i32") for array in (x, x.transpose(perms))]
+    program = model(one_op("transpose", kinds[:1], kinds[1], mlir.arrays("i32", perms=perms)))
+    assert sign in program.kernels()
+    program.gives(lambda x: x.transpose(perms), [x])
+
+
+@pytest.mark.parametrize("along", [0, 1])
+def test_like_operands_of_a_concat_share_a_kernel(model, along):
+    text = one_op("concat", ["?x5xf32"], "?x?xf32", axis(along))
+    many = text.replace("concat %a0", "concat " + ", ".join(["%a0"] * 40))
+    program = model(many.replace(": (tensor<?x5xf32>", ": (" + ", ".join(["tensor<?x5xf32>"] * 40)))
+    assert "kernel 0:" in program.kernels() and "kernel 1:" not in program.kernels()
+    program.gives(lambda x: np.concatenate([x] * 40, along), [f32(3, 5)], [f32(1, 5)])
+
+
+@pytest.mark.parametrize(
+    ("element", "dtype", "limit"), [("i32", "i4", 2**31), ("i48", "i8", 2**40)]
+)
+def test_double_rounding_follows_the_sign(model, element, dtype, limit):
+    x = ints(dtype, 999, limit=limit)
+    operands = [f"?x{element}", const("i32", 3), const("i8", 32)]
+    model(one_op("apply_scale", operands, "?xi32", "double_round = true")).gives(
+        lambda x: oracle.apply_scale(x, 3, 32, double_round=True), [x]
+    )

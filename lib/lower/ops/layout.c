@@ -66,6 +66,17 @@ View lower_pad(Lowering *l) {
   return define(l, view, read_or(l, input, at, read_scalar(l, 2)), NULL);
 }
 
+// The dimension that runs fastest in the view's memory.
+static int innermost(Lowering *l, View view) {
+  Extent *at = variables_over(l, 0, view.rank, view.shape);
+  Node load = read_at(l, view, at);
+  int dimension = view.rank - 1;
+  while (dimension >= 0 && load->offset &&
+         !extent_is(stride_along(l, load->offset, at[dimension]), 1))
+    dimension--;
+  return dimension < 0 ? view.rank - 1 : dimension;
+}
+
 // One definition for each operand, over that operand's own stage where it can be, so that the
 // operand is computed straight into its place. Like operands differ in their origins alone, and so
 // share a kernel.
@@ -80,7 +91,7 @@ View lower_concat(Lowering *l) {
   Extent stride = stride_along(l, read_at(l, view, point)->offset, point[axis]);
   for (int i = 0; i < l->op->operands.count; i++) {
     View part = operand(l, i);
-    bool own = part.at && part.stage->rank == part.rank;
+    bool own = part.at && part.stage->rank == part.rank && innermost(l, part) == innermost(l, view);
     View domain = own ? part : new_view(l, part.rank, part.shape, &view);
     add_definition(l, domain.stage->rank, domain.stage->shape, read_at(l, view, domain.at),
                    read_at(l, part, domain.at))

@@ -48,10 +48,32 @@ View lower_tile(Lowering *l) {
   return result_reading(l, at);
 }
 
+// The dimension that runs fastest in the view's memory.
+static int innermost(Lowering *l, View view) {
+  Extent *at = variables_over(l, 0, view.rank, view.shape);
+  Node load = read_at(l, view, at);
+  int dimension = view.rank - 1;
+  while (dimension >= 0 && load->offset &&
+         !extent_is(stride_along(l, load->offset, at[dimension]), 1))
+    dimension--;
+  return dimension < 0 ? view.rank - 1 : dimension;
+}
+
 Node read_or(Lowering *l, View view, const Extent *at, Node fill) {
+  Extents *x = l->extents;
   Extent inside = number(l, 0);
-  for (int i = 0; i < view.rank; i++)
-    inside = extent_all(l->extents, inside, within(l, at[i], view.shape[i]));
+  int last = view.rank - 1;
+  // Testing a few channels as part of their line lets the two loops merge, and fill vectors.
+  bool joined = last > 0 && view.shape[last]->range.high <= target_lanes(l->target) / 2 &&
+                extent_is(within(l, at[last], view.shape[last]), 0) && innermost(l, view) == last;
+  for (int i = 0; i <= last; i++) {
+    Extent index = at[i], extent = view.shape[i];
+    if (joined && i == last - 1) {
+      index = extent_add(x, extent_mul(x, index, view.shape[last]), at[last]);
+      extent = extent_mul(x, extent, view.shape[last]);
+    }
+    inside = extent_all(x, inside, within(l, index, extent));
+  }
   Node value = node_guard(l->nodes, inside, read_at(l, view, at));
   return node_select(l->nodes, node_test(l->nodes, inside), value, fill);
 }
@@ -64,17 +86,6 @@ View lower_pad(Lowering *l) {
   for (int i = 0; i < input.rank; i++, padding += 2)
     at[i] = extent_sub(l->extents, view.at[i], padding[0]);
   return define(l, view, read_or(l, input, at, read_scalar(l, 2)), NULL);
-}
-
-// The dimension that runs fastest in the view's memory.
-static int innermost(Lowering *l, View view) {
-  Extent *at = variables_over(l, 0, view.rank, view.shape);
-  Node load = read_at(l, view, at);
-  int dimension = view.rank - 1;
-  while (dimension >= 0 && load->offset &&
-         !extent_is(stride_along(l, load->offset, at[dimension]), 1))
-    dimension--;
-  return dimension < 0 ? view.rank - 1 : dimension;
 }
 
 // One definition for each operand, over that operand's own stage where it can be, so that the

@@ -37,6 +37,8 @@ tj_status graph_bind(const Graph *graph, const tj_tensor *inputs, int64_t *symbo
 // In these, `symbols` may be NULL. `graph` is NULL if an argument is unranked and no inputs came.
 void print_signature(Text *text, const Module *module, const Graph *graph, const int64_t *symbols);
 void print_graph(Text *text, const Graph *graph, const int64_t *symbols);
+// As s0x3xf32, with parentheses round an extent that is more than a number or a symbol.
+void print_shape(Text *text, tj_type type, int rank, const Extent *shape, const int64_t *symbols);
 // groups[id] numbers the kernel that computes each value, or is -1.
 void print_dot(Text *text, const Graph *graph, const int64_t *symbols, const int *groups);
 // As TOSA 1.0 text.

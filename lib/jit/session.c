@@ -309,11 +309,12 @@ static void profile(void *context) {
     const Step *step = steps.items[i];
     if (!step->kernel) continue;
     Text shape = {.arena = &p->arena};
-    print_stage_type(&shape, step->buffers.items[0], plan->symbols);
+    const Stage *result = step->buffers.items[0];
+    print_shape(&shape, result->type, result->rank, result->shape, plan->symbols);
     tj_kernel_time time = {step->message, shape.chars, (double)times[i] * 1e-6, 0};
     Node dot = kernel_dot(step->kernel);
     if (dot)
-      time.flops = 2 * (double)value_of(step->buffers.items[0]->size, plan->symbols) *
+      time.flops = 2 * (double)value_of(result->size, plan->symbols) *
                    (double)value_of(step->kernel->depth, plan->symbols) *
                    (double)dot->value.integer;
     p->report(p->context, &time);

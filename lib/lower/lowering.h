@@ -3,6 +3,7 @@
 //   operators   each becomes definitions of stages, or only a view of one      lower.c and ops/
 //   fuse        each definition is inlined into its consumer, or is a kernel   fuse.c
 //   schedule    each kernel gets its loops, lanes and units                    schedule.c
+//               and then its costs and its prefetching                         summary.c, traffic.c
 //   link        equal kernels are shared, and stages get their lifetimes       link.c
 #ifndef TJ_LOWER_LOWERING_H
 #define TJ_LOWER_LOWERING_H
@@ -81,7 +82,7 @@ bool is_tangled(const Extent *map, int count, Extent from_size, Extent to_size);
 // A view of a whole new stage, whose dimensions lie in memory as those of `like` do, if given.
 View new_view(Lowering *l, int rank, const Extent *shape, const View *like);
 View whole_view(Lowering *l, Stage *stage);
-// A view of a new stage, laid out as the invertible `view` is.
+// A view of a new stage, with `view`'s shape and as nearly as can be its layout.
 View twin_view(Lowering *l, View view);
 // The view whose element at variables_over(shape) is `view`'s at `at`.
 View mapped_view(Lowering *l, View view, int rank, const Extent *shape, const Extent *at);
@@ -187,6 +188,8 @@ typedef struct Contraction {
 
 // The sum of a * b, for the body of a definition with the tiling that this sets.
 Node contract(Lowering *l, const Contraction *c, Tiling *tiling);
+// The same, but a deep sum is a stage of its own, and then the tiling has no height.
+Node contract_in_parts(Lowering *l, const Contraction *c, Tiling *tiling);
 
 // ---- ops/winograd.c
 

@@ -122,16 +122,6 @@ const char *kernel_text(Lowering *l, Kernel *k) {
   return p.text.chars;
 }
 
-void print_stage_type(Text *text, const Stage *stage, const int64_t *symbols) {
-  for (int i = 0; i < stage->rank; i++) {
-    bool bare = symbols || stage->shape[i]->size == 1;
-    text_add(text, bare ? "" : "(");
-    extent_print(text, stage->shape[i], symbols);
-    text_add(text, bare ? "x" : ")x");
-  }
-  text_add(text, "%s", tj_type_name(stage->type));
-}
-
 static void print_step(Text *text, const Step *step, const int64_t *symbols) {
   static const char *const steps[] = {"kernel", "label", "jump", "check", "call"};
   static const char *const stages[] = {"t", "const", "in", "out"};
@@ -144,7 +134,7 @@ static void print_step(Text *text, const Step *step, const int64_t *symbols) {
              stage->kind >= STAGE_INPUT ? stage->port : stage->id);
     if (i || !step->kernel) continue;
     text_add(text, " : ");
-    print_stage_type(text, stage, symbols);
+    print_shape(text, stage->type, stage->rank, stage->shape, symbols);
     if (step->origin) {
       text_add(text, " from ");
       extent_print(text, step->origin, symbols);

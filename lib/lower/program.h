@@ -159,7 +159,6 @@ Program *lower(Arena *arena, Graph *graph, const Target *target);
 void emit_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, const char *name,
                  const Kernel *kernel, const Target *target, const int64_t *symbols);
 
-void print_stage_type(Text *text, const Stage *stage, const int64_t *symbols);
 void print_program(Text *text, const Program *program, const int64_t *symbols);
 
 #endif

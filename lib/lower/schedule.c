@@ -3,8 +3,6 @@
 //
 // Nothing here looks at a signature. Lanes, tiles and with them the order of every sum are the same
 // for specialised and generic code.
-#include <math.h>
-
 #include "lower/lowering.h"
 
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
@@ -160,7 +158,7 @@ static int gathers(Lowering *l, Node root, Extent variable) {
   for (int i = 0; i < nodes.count; i++) {
     Node n = nodes.items[i];
     count += n->kind == NODE_LOAD && n->variables & variable->variables &&
-             fabs(typical(stride_along(l, n->offset, variable))) > 1;
+             typical(stride_along(l, n->offset, variable)) > 1;
   }
   return count;
 }

@@ -119,6 +119,7 @@ View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {
 }
 
 View twin_view(Lowering *l, View view) {
+  if (!view.at) return new_view(l, view.rank, view.shape, &view);
   view.stage = new_stage(l, view.stage->rank, view.stage->shape);
   return view;
 }

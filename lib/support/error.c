@@ -2,8 +2,7 @@
 
 #include <stdio.h>
 
-// Controls, surrogates, line separators, and what changes the direction of the text after it.
-static bool is_unsafe(unsigned code) {
+bool is_unsafe(unsigned code) {
   return code < ' ' || (code >= 0x7F && code < 0xA0) || (code >= 0x2028 && code <= 0x202E) ||
          (code >= 0x2066 && code <= 0x2069) || (code >= 0xD800 && code <= 0xDFFF);
 }

@@ -15,6 +15,8 @@ typedef struct Location {
 
 #define NOWHERE ((Location){0})
 
+// Controls, surrogates, line separators, and what changes the direction of the text after it.
+bool is_unsafe(unsigned code);
 // Names from a model reach terminals. This puts '?' for each byte that one might act on.
 void defuse(char *text);
 

@@ -1,14 +1,7 @@
 # The frontend alone: no LLVM, and no Python. Object libraries do not link through one another.
-function(add_frontend_program name)
+foreach(name cases compose limits tosa_file)
   add_executable(frontend_${name} ${name}.c harness.c)
   target_link_libraries(frontend_${name} PRIVATE tj_frontend tj_support Threads::Threads)
-  set_target_properties(frontend_${name} PROPERTIES
-                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-endfunction()
-
-find_package(Threads REQUIRED)
-foreach(name cases compose limits tosa_file)
-  add_frontend_program(${name})
 endforeach()
 
 file(GLOB case_files CONFIGURE_DEPENDS cases/*.mlir)

@@ -25,17 +25,13 @@ static const char *style(const char *sequence) {
   return is_terminal(stderr) && !(refusal && *refusal) ? sequence : "";
 }
 
-static bool changes_direction(wchar_t c) {
-  return (c >= 0x202A && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
-}
-
 int put_safely(FILE *stream, const char *text, size_t length) {
   int columns = 0;
   for (const char *end = text + length; text < end;) {
     wchar_t c;
     size_t size = mbrtowc(&c, text, (size_t)(end - text), &(mbstate_t){0});
     bool valid = size > 0 && size <= (size_t)(end - text);
-    int width = valid && !changes_direction(c) ? wcwidth(c) : -1;
+    int width = valid && !is_unsafe((unsigned)c) ? wcwidth(c) : -1;
     if (width >= 0)
       fwrite(text, 1, size, stream);
     else

@@ -136,7 +136,7 @@ static Attribute read_dialect_attribute(Reader *r, Scanner *s) {
 
 static Attribute read_keyword(Reader *r, Scanner *s) {
   Scanner start = *s;
-  Span word = scan_word(s);
+  Bytes word = scan_word(s);
   if (!word.length) expected(s, "an attribute");
   if (span_is(word, "true") || span_is(word, "false")) return read_scalar(&start, TJ_BOOL);
   if (span_is(word, "array")) return read_array(r, s);

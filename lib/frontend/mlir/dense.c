@@ -111,10 +111,10 @@ static bool decode_gap(const Scanner *s, size_t offset, size_t length, char *byt
 // `header` bytes come before the elements.
 static Constant *read_hex(Scanner s, TensorType type, size_t header) {
   Scanner start = s;
-  Span text = scan_string(&s);
-  const Gap *gap = source_gap(s.source, text.chars + text.length);
+  Bytes text = scan_string(&s);
+  const Gap *gap = source_gap(s.source, text.data + text.length);
   if (gap) text.length += gap->length;
-  if (text.length < 2 + 2 * header || text.length % 2 || memcmp(text.chars, "0x", 2) != 0)
+  if (text.length < 2 + 2 * header || text.length % 2 || memcmp(text.data, "0x", 2) != 0)
     scan_fail(&start, "expected \"0x\" and an even number of hex digits");
   int64_t length = (int64_t)(text.length / 2 - 1 - header);
   int64_t count = type_element_count(type);
@@ -124,7 +124,7 @@ static Constant *read_hex(Scanner s, TensorType type, size_t header) {
     scan_fail(&start, "these %" PRId64 " bytes do not make a %s", length, type_text(s.arena, type));
   char *bytes = arena_block(s.arena, (size_t)length);
   if (gap ? !decode_gap(&s, gap->offset + 2 * header, (size_t)length, bytes)
-          : !decode_hex(text.chars + 2 + 2 * header, (size_t)length, bytes))
+          : !decode_hex(text.data + 2 + 2 * header, (size_t)length, bytes))
     scan_fail(&start, "this string holds something other than hex digits");
   return constant_unpack(s.arena, type.element, count, bytes, bits);
 }

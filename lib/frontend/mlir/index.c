@@ -60,19 +60,19 @@ static void index_resources(Indexer *x) {
 
 static void index_sigil(Indexer *x) {
   char sigil = *x->s.at++;
-  Span name = scan_suffix(&x->s);
+  Bytes name = scan_suffix(&x->s);
   if ((sigil == '#' || sigil == '!') && !x->depth && consume(&x->s, "="))
     name_entry(x->r, new_entry(x->r, x->s), sigil == '#' ? ENTRY_ATTRIBUTE_ALIAS : ENTRY_TYPE_ALIAS,
                span_copy(x->r->arena, name));
 }
 
-static bool names_function(Span word) {
+static bool names_function(Bytes word) {
   return span_is(word, "func.func") || span_is(word, "func") || span_is(word, "builtin.func");
 }
 
 static void index_string(Indexer *x) {
   Scanner start = x->s;
-  Span text = scan_string(&x->s);
+  Bytes text = scan_string(&x->s);
   Unnamed *unnamed = names_function(text)             ? &x->function
                      : span_is(text, "tosa.variable") ? &x->variable
                                                       : NULL;
@@ -80,7 +80,7 @@ static void index_string(Indexer *x) {
 }
 
 // Takes note if `key` is an attribute that names or hides the operation.
-static void index_attribute(Indexer *x, Unnamed *unnamed, EntryKind kind, Span key) {
+static void index_attribute(Indexer *x, Unnamed *unnamed, EntryKind kind, Bytes key) {
   Entry *entry = unnamed->entry;
   if (!entry || x->depth != unnamed->depth + 1) return;
   bool names = span_is(key, "sym_name") || (kind == ENTRY_VARIABLE && span_is(key, "name"));
@@ -91,7 +91,7 @@ static void index_attribute(Indexer *x, Unnamed *unnamed, EntryKind kind, Span k
 
 static void index_word(Indexer *x) {
   Scanner *s = &x->s, start = *s;
-  Span word = scan_word(s);
+  Bytes word = scan_word(s);
   bool is_function = names_function(word);
   if (!is_function && !span_is(word, "tosa.variable")) {
     index_attribute(x, &x->function, ENTRY_FUNCTION, word);

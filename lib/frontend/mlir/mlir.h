@@ -59,7 +59,7 @@ static inline void descend(Scanner *s, int *depth) {
 // ---- type.c
 
 // NO_TYPE if the word names none that we have.
-tj_type element_type_named(Span word);
+tj_type element_type_named(Bytes word);
 // A scalar type is read as a tensor of rank 0.
 TensorType read_type(Reader *r, Scanner *s);
 // One type, or any number in parentheses.

@@ -15,7 +15,7 @@ typedef struct Scope {
 
 static const char *read_value_name(Reader *r, Scanner *s) {
   expect(s, "%");
-  Span name = scan_suffix(s);
+  Bytes name = scan_suffix(s);
   if (!name.length) expected(s, "the name of a value");
   return span_copy(r->arena, name);
 }

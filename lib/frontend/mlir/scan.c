@@ -72,22 +72,22 @@ bool more(Scanner *s, int index, const char *closer) {
 
 // ---- Words and strings
 
-static Span scan_run(Scanner *s, char extra) {
+static Bytes scan_run(Scanner *s, char extra) {
   const char *start = s->at;
   for (char c; c = current(s), starts_word(c) || is_digit(c) || c == '$' || c == '.' || c == extra;)
     s->at++;
-  return (Span){start, (size_t)(s->at - start)};
+  return (Bytes){start, (size_t)(s->at - start)};
 }
 
-Span scan_word(Scanner *s) {
+Bytes scan_word(Scanner *s) {
   peek(s);
   return scan_run(s, '_');
 }
 
-Span scan_suffix(Scanner *s) { return scan_run(s, '-'); }
+Bytes scan_suffix(Scanner *s) { return scan_run(s, '-'); }
 
-bool span_is(Span span, const char *word) {
-  return span.length == strlen(word) && !memcmp(span.chars, word, span.length);
+bool span_is(Bytes span, const char *word) {
+  return span.length == strlen(word) && !memcmp(span.data, word, span.length);
 }
 
 bool consume_word(Scanner *s, const char *word) {
@@ -105,7 +105,7 @@ static bool is_escaped(const char *start, const char *c) {
 }
 
 // Strings hold the weights, so their ends are found by memchr and not a character at a time.
-Span scan_string(Scanner *s) {
+Bytes scan_string(Scanner *s) {
   if (peek(s) != '"') expected(s, "a string");
   const char *start = s->at + 1, *quote = s->at;
   do quote = memchr(quote + 1, '"', (size_t)(s->end - quote - 1));
@@ -117,12 +117,12 @@ Span scan_string(Scanner *s) {
   const Gap *gap = is_hex ? source_gap(s->source, quote) : NULL;
   if (gap) s->left_out += gap->length;
   s->at = quote + 1;
-  return (Span){start, (size_t)(quote - start)};
+  return (Bytes){start, (size_t)(quote - start)};
 }
 
-static const char *unescape(Arena *arena, Span span) {
+static const char *unescape(Arena *arena, Bytes span) {
   char *text = arena_array(arena, span.length + 1, 1), *out = text;
-  for (const char *c = span.chars, *end = c + span.length; c < end; c++) {
+  for (const char *c = span.data, *end = c + span.length; c < end; c++) {
     if (*c != '\\') {
       *out++ = *c;
     } else if (end - c > 2 && hex_digit(c[1]) >= 0 && hex_digit(c[2]) >= 0) {
@@ -138,7 +138,7 @@ static const char *unescape(Arena *arena, Span span) {
 
 const char *scan_name(Scanner *s) {
   if (peek(s) == '"') return unescape(s->arena, scan_string(s));
-  Span word = scan_word(s);
+  Bytes word = scan_word(s);
   if (!word.length) expected(s, "a name");
   return span_copy(s->arena, word);
 }

@@ -15,11 +15,6 @@ typedef struct Scanner {
   size_t left_out; // characters of this line that are in the source's gaps
 } Scanner;
 
-typedef struct Span {
-  const char *chars;
-  size_t length;
-} Span;
-
 // A number as written, before a type gives it meaning.
 typedef struct Literal {
   bool negative, is_real, is_hex;
@@ -51,11 +46,11 @@ bool consume_word(Scanner *s, const char *word);
 bool more(Scanner *s, int index, const char *closer);
 
 // A run of letters, digits and _$. that may be empty.
-Span scan_word(Scanner *s);
+Bytes scan_word(Scanner *s);
 // What follows %, ^, # or !, where a hyphen may occur too.
-Span scan_suffix(Scanner *s);
+Bytes scan_suffix(Scanner *s);
 // What lies between the quotes, with its escapes as written.
-Span scan_string(Scanner *s);
+Bytes scan_string(Scanner *s);
 // A word or a string, copied to the arena.
 const char *scan_name(Scanner *s);
 Literal scan_literal(Scanner *s);
@@ -67,9 +62,9 @@ void skip_group(Scanner *s);
 // Skips up to a comma or a closing bracket that is outside all groups.
 void skip_item(Scanner *s);
 
-bool span_is(Span span, const char *word);
-static inline const char *span_copy(Arena *arena, Span span) {
-  return arena_string(arena, span.chars, span.length);
+bool span_is(Bytes span, const char *word);
+static inline const char *span_copy(Arena *arena, Bytes span) {
+  return arena_string(arena, span.data, span.length);
 }
 
 #endif

@@ -3,21 +3,21 @@
 
 #include "frontend/mlir/mlir.h"
 
-tj_type element_type_named(Span word) {
+tj_type element_type_named(Bytes word) {
   static const struct {
     const char *name;
     tj_type type;
   } others[] = {{"index", TJ_I64}, {"u8", TJ_U8}, {"u16", TJ_U16}, {"u32", TJ_U32}};
   for (int i = 0; i < COUNT_OF(others); i++)
     if (span_is(word, others[i].name)) return others[i].type;
-  if (word.length > 2 && !memcmp(word.chars, "si", 2))
-    word = (Span){word.chars + 1, word.length - 1};
+  if (word.length > 2 && !memcmp(word.data, "si", 2))
+    word = (Bytes){word.data + 1, word.length - 1};
   tj_type type = 0;
   while (type < NO_TYPE && !span_is(word, type_info[type].name)) type++;
   return type;
 }
 
-static _Noreturn void unsupported(Scanner *start, Span name) {
+static _Noreturn void unsupported(Scanner *start, Bytes name) {
   static const char *const block_scaled[] = {"f4E2M1FN",  "f6E2M3FN",     "f6E3M2FN",
                                              "f8E8M0FNU", "!tosa.mxint8", "!tosa.block_scaled"};
   if (!name.length) expected(start, "a type");
@@ -25,12 +25,12 @@ static _Noreturn void unsupported(Scanner *start, Span name) {
   for (int i = 0; i < COUNT_OF(block_scaled); i++)
     is_block_scaled |= span_is(name, block_scaled[i]);
   scan_fail(start, "the %stype %.*s is not supported", is_block_scaled ? "block-scaled " : "",
-            (int)MIN(name.length, 80), name.chars);
+            (int)MIN(name.length, 80), name.data);
 }
 
 static TensorType read_scalar_type(Scanner *s) {
   Scanner start = *s;
-  Span word = scan_word(s);
+  Bytes word = scan_word(s);
   tj_type element = element_type_named(word);
   if (element == NO_TYPE) unsupported(&start, word);
   return (TensorType){.element = element};
@@ -55,11 +55,11 @@ static TensorType read_shape_type(Scanner *s) {
 static TensorType read_dialect_type(Reader *r, Scanner *s) {
   Scanner start = *s;
   s->at++;
-  Span name = scan_suffix(s);
+  Bytes name = scan_suffix(s);
   if (span_is(name, "tosa.shape")) return read_shape_type(s);
   if (span_is(name, "quant.uniform")) return read_quantised_type(s);
   Entry *alias = find_entry(r, ENTRY_TYPE_ALIAS, span_copy(r->arena, name));
-  if (!alias) unsupported(&start, (Span){start.at, name.length + 1});
+  if (!alias) unsupported(&start, (Bytes){start.at, name.length + 1});
   if (!alias->read) {
     Scanner value = alias->start;
     consume_word(&value, "type");

@@ -20,7 +20,7 @@ static void draw_value(const Drawing *d, const Value *value, const Op *op) {
   print_name(d->text, value->name);
   if (op) text_add(d->text, " = %s", op_name(op->kind));
   text_add(d->text, "\\n");
-  print_shape(d->text, value, d->symbols);
+  print_shape(d->text, value->type, value->rank, value->shape, d->symbols);
   text_add(d->text, "\"%s];\n", op ? "" : ", shape=ellipse");
   int group = op ? d->groups[value->id] : -1;
   if (group >= 0)

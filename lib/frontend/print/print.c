@@ -27,15 +27,14 @@ static void print_extents(Text *text, const Extent *extents, int count, const in
   text_add(text, "]");
 }
 
-void print_shape(Text *text, const Value *value, const int64_t *symbols) {
-  for (int i = 0; i < value->rank; i++) {
-    Extent e = value->shape[i];
-    bool is_simple = symbols || extent_is_constant(e) || e->kind == EXTENT_SYMBOL;
+void print_shape(Text *text, tj_type type, int rank, const Extent *shape, const int64_t *symbols) {
+  for (int i = 0; i < rank; i++) {
+    bool is_simple = symbols || !shape[i]->count;
     text_add(text, "%s", is_simple ? "" : "(");
-    extent_print(text, e, symbols);
+    extent_print(text, shape[i], symbols);
     text_add(text, "%sx", is_simple ? "" : ")");
   }
-  text_add(text, "%s", tj_type_name(value->type));
+  text_add(text, "%s", tj_type_name(type));
 }
 
 void print_type(Text *text, const Value *value, const int64_t *symbols) {
@@ -45,7 +44,7 @@ void print_type(Text *text, const Value *value, const int64_t *symbols) {
     return;
   }
   text_add(text, "tensor<");
-  print_shape(text, value, symbols);
+  print_shape(text, value->type, value->rank, value->shape, symbols);
   text_add(text, ">");
 }
 

@@ -8,8 +8,6 @@
 void print_name(Text *text, const char *name);
 // As printf's %e or %g, with a point whatever the host's locale.
 void print_real(Text *text, double value, int precision, bool with_exponent);
-// As s0x3xf32, with parentheses round an extent that is more than a number or a symbol.
-void print_shape(Text *text, const Value *value, const int64_t *symbols);
 // As tensor<s0x3xf32>, or a shape's type and then its elements.
 void print_type(Text *text, const Value *value, const int64_t *symbols);
 // The profiles and extensions in `needs`, with commas between.

@@ -10,13 +10,22 @@
 #include "lower/lowering.h"
 
 enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, MATRIX_SIDE = 16, LEAST_MATRIX_DEPTH = 16 };
+enum { DEEP_SUM = 2048, PART_DEPTH = 1536, MAX_PARTS = 32, LEAST_CUT_ROWS = 32 };
+
+static double typical_depth(Lowering *l, const Extent *reduced, int count) {
+  double depth = 1;
+  for (int i = 0; i < count; i++) depth *= typical(extent_of(l, reduced[i]));
+  return depth;
+}
+
+static Extent row_count(Lowering *l, const Contraction *c, int first) {
+  return extent_product(l->extents, c->result.shape + first, c->end_row - first);
+}
 
 // The tile that wastes least on loads and on columns past the last, and whose panel stays in cache.
 static void choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
   double columns = typical(c->result.shape[c->result.rank - 1]);
-  double depth = 1.0 / c->products.group;
-  double best = 0;
-  for (int i = 0; i < c->depth; i++) depth *= typical(extent_of(l, c->reduced[i]));
+  double depth = typical_depth(l, c->reduced, c->depth) / c->products.group, best = 0;
   int lanes = l->target->vector_bytes / type_info[c->products.sum].size;
   int spare = l->target->has_fma ? 2 : 3;
   for (int vectors = 1; vectors <= MAX_VECTORS; vectors++) {
@@ -88,8 +97,7 @@ static Node pack(Lowering *l, const Contraction *c, const Extent *reduced, int w
 // With few rows, packing would cost more than it saves.
 static bool reads_in_place(Lowering *l, const Contraction *c, const Tiling *tiling, int width) {
   int last = c->result.rank - 1;
-  Extent rows =
-      extent_product(l->extents, c->result.shape + c->first_row, c->end_row - c->first_row);
+  Extent rows = row_count(l, c, c->first_row);
   return c->b->kind == NODE_LOAD && c->b->stage->kind != STAGE_CONSTANT && c->products.group == 1 &&
          extent_is(c->b->index, 0) && rows->range.high <= tiling->height &&
          extent_is(extent_mod(l->extents, c->result.shape[last], number(l, width)), 0) &&
@@ -118,9 +126,7 @@ static int choose_matrix_unit(Lowering *l, const Contraction *c, const Extent *r
   int count = MATRIX_SIDE;
   int first = rows_are_even(l, c, c->first_row) ? c->first_row : c->end_row - 1;
   while (groups->value % count) count--;
-  double depth = 1;
-  double rows = typical(extent_product(l->extents, c->result.shape + first, c->end_row - first));
-  for (int i = 0; i < c->depth; i++) depth *= typical(extent_of(l, reduced[i]));
+  double depth = typical_depth(l, reduced, c->depth), rows = typical(row_count(l, c, first));
   if (count < MATRIX_SIDE / 3 || depth < LEAST_MATRIX_DEPTH || rows < 4 ||
       !rows_are_even(l, c, first) || !target_claim_matrix_unit(l->target))
     return 1;
@@ -188,4 +194,42 @@ Node contract(Lowering *l, const Contraction *c, Tiling *tiling) {
   for (int i = 0; i < c->depth; i++)
     if (reduced[i]->variables) reduced[dot.count++] = reduced[i];
   return node_make(l->nodes, &dot, reduced);
+}
+
+// The panels of a deep sum would not stay in cache. It is cut along its outermost variable, and
+// the parts are further columns of a contraction, added up afterwards.
+Node contract_in_parts(Lowering *l, const Contraction *c, Tiling *tiling) {
+  Extents *x = l->extents;
+  int last = c->result.rank - 1, outer = 0, parts = 1;
+  while (outer < c->depth - 1 && !c->reduced[outer]->variables) outer++;
+  double depth = typical_depth(l, c->reduced, c->depth);
+  Extent extent = extent_of(l, c->reduced[outer]);
+  bool deep = depth > DEEP_SUM && c->products.group == 1 && extent_is_constant(extent) &&
+              typical(row_count(l, c, c->first_row)) >= LEAST_CUT_ROWS;
+  // The parts may take twice the memory of the rows that they come from.
+  double most = fmin(MAX_PARTS, 2 * depth / typical(c->result.shape[last]));
+  for (int count = 2; deep && count <= most && depth / parts > PART_DEPTH; count++)
+    if (extent->value % count == 0) parts = count;
+  if (parts == 1) return contract(l, c, tiling);
+
+  Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK], reduced[MAX_REDUCED], values[MAX_VARIABLES] = {0};
+  for (int i = 0; i <= last; i++) {
+    shape[i + (i == last)] = c->result.shape[i];
+    at[i + (i == last)] = c->result.at[i];
+  }
+  shape[last] = number(l, parts);
+  Contraction part = *c;
+  part.result = new_view(l, last + 2, shape, NULL);
+  for (int i = 0; i < c->depth; i++) reduced[i] = c->reduced[i];
+  part.reduced = reduced;
+  reduced[outer] = extent_variable(x, REDUCED_VARIABLE + outer, number(l, extent->value / parts));
+  values[last] = part.result.at[last + 1];
+  values[REDUCED_VARIABLE + outer] = extent_add(
+      x, extent_affine(x, part.result.at[last], extent->value / parts, 0), reduced[outer]);
+  part.a = node_rewrite(l->nodes, c->a, values, NULL, NULL);
+  part.b = node_rewrite(l->nodes, c->b, values, NULL, NULL);
+  View sums = define_in_full(l, part.result, contract(l, &part, tiling), tiling);
+  *tiling = (Tiling){0};
+  at[last] = extent_variable(x, REDUCED_VARIABLE, shape[last]);
+  return node_reduce(l->nodes, NODE_ADD, read_at(l, sums, at), at + last, 1);
 }

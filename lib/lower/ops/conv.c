@@ -1,13 +1,9 @@
 // matmul, conv2d, conv3d and transpose_conv2d as contractions. Their operands are, in order: the
 // input, the weights, a bias (not for matmul), and the two zero points.
-#include <math.h>
-#include <string.h>
-
 #include "lower/lowering.h"
 
 // With fewer input channels than this, testing each tap for padding costs more than a padded copy.
 enum { FEW_CHANNELS = 16, LONG_LINE = 24 };
-enum { DEEP_SUM = 2048, PART_DEPTH = 1536, MAX_PARTS = 32, LEAST_CUT_ROWS = 32 };
 
 static Node zero_point(Lowering *l, int which) {
   return read_scalar(l, l->op->operands.count - 2 + which);
@@ -95,56 +91,12 @@ static Node starting_value(Lowering *l, const Contraction *c) {
   return read_at(l, dense(l, define(l, new_view(l, last + 1, shape, NULL), start, NULL)), at);
 }
 
-// The panels of a deep sum would not stay in cache. It is cut along its outermost variable, and
-// the parts are further columns of a contraction, added up afterwards. NULL if it is not cut.
-static Node sum_in_parts(Lowering *l, const Contraction *c) {
-  Extents *x = l->extents;
-  int last = c->result.rank - 1, outer = 0, parts = 1;
-  double depth = 1;
-  for (int i = c->depth - 1; i >= 0; i--) {
-    depth *= typical(extent_of(l, c->reduced[i]));
-    if (c->reduced[i]->variables) outer = i;
-  }
-  Extent extent = extent_of(l, c->reduced[outer]);
-  Extent rows = extent_product(x, c->result.shape + c->first_row, c->end_row - c->first_row);
-  if (depth <= DEEP_SUM || c->products.group > 1 || !extent_is_constant(extent) ||
-      typical(rows) < LEAST_CUT_ROWS)
-    return NULL;
-  // The parts may take twice the memory of the rows that they come from.
-  double most = fmin(MAX_PARTS, 2 * depth / typical(c->result.shape[last]));
-  for (int count = 2; count <= most && depth / parts > PART_DEPTH; count++)
-    if (extent->value % count == 0) parts = count;
-  if (parts == 1) return NULL;
-
-  Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK], reduced[MAX_REDUCED], values[MAX_VARIABLES] = {0};
-  for (int i = 0; i <= last; i++) {
-    shape[i + (i == last)] = c->result.shape[i];
-    at[i + (i == last)] = c->result.at[i];
-  }
-  shape[last] = number(l, parts);
-  Contraction part = *c;
-  part.result = new_view(l, last + 2, shape, NULL);
-  part.reduced =
-      memcpy((void *)reduced, (const void *)c->reduced, (size_t)c->depth * sizeof(Extent));
-  reduced[outer] = extent_variable(x, REDUCED_VARIABLE + outer, number(l, extent->value / parts));
-  values[last] = part.result.at[last + 1];
-  values[REDUCED_VARIABLE + outer] = extent_add(
-      x, extent_affine(x, part.result.at[last], extent->value / parts, 0), reduced[outer]);
-  part.a = node_rewrite(l->nodes, c->a, values, NULL, NULL);
-  part.b = node_rewrite(l->nodes, c->b, values, NULL, NULL);
-  Tiling tiling;
-  Node body = contract(l, &part, &tiling);
-  View sums = define_in_full(l, part.result, body, &tiling);
-  at[last] = extent_variable(x, REDUCED_VARIABLE, shape[last]);
-  return node_reduce(l->nodes, NODE_ADD, read_at(l, sums, at), at + last, 1);
-}
-
 static View finish(Lowering *l, const Contraction *c) {
   Tiling tiling;
-  Node start = starting_value(l, c), parts = sum_in_parts(l, c);
-  Node sum = parts ? parts : contract(l, c, &tiling);
+  Node start = starting_value(l, c), sum = contract_in_parts(l, c, &tiling);
   if (start) sum = node_apply(l->nodes, NODE_ADD, sum, start);
-  return define(l, c->result, node_cast(l->nodes, result_of(l)->type, sum), parts ? NULL : &tiling);
+  return define(l, c->result, node_cast(l->nodes, result_of(l)->type, sum),
+                tiling.height ? &tiling : NULL);
 }
 
 View lower_matmul(Lowering *l) {

@@ -49,7 +49,7 @@ static Node centred(Nodes *n, tj_type as, Node x, Node zero_point) {
 View centred_view(Lowering *l, View view, Node zero_point, tj_type type) {
   bool shifted = !is_float(view.stage->type) && !node_is_zero(zero_point);
   if (view.stage->type == type && !shifted) return view;
-  View result = view.at ? twin_view(l, view) : new_view(l, view.rank, view.shape, &view);
+  View result = twin_view(l, view);
   Node x = read_at(l, view, result.at);
   if (shifted) x = centred(l->nodes, x->type, x, zero_point);
   return define(l, result, node_cast(l->nodes, type, x), NULL);

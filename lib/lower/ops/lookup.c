@@ -49,8 +49,7 @@ View lower_table(Lowering *l) {
   table =
       dense(l, define(l, table, node_cast(n, TJ_I32, read_at(l, operand(l, 1), table.at)), NULL));
 
-  View input = operand(l, 0);
-  View view = input.at ? twin_view(l, input) : new_view(l, input.rank, input.shape, &input);
+  View input = operand(l, 0), view = twin_view(l, input);
   Node x = read_at(l, input, view.at), first = read_at(l, table, (Extent[]){number(l, 0)});
   bool interpolated = type_info[x->type].bits > 8;
   x = node_cast(n, TJ_I32, node_cast(n, interpolated ? TJ_I16 : TJ_I8, x));

@@ -192,8 +192,7 @@ static View multiply(Lowering *l, const Transform *t, View input, View scales,
   }
   c.b = transformed(l, t, weight_pass, square, 3, t->side, at + 3);
   Tiling tiling;
-  Node sum = contract(l, &c, &tiling);
-  return define_in_full(l, c.result, sum, &tiling);
+  return define_in_full(l, c.result, contract(l, &c, &tiling), &tiling);
 }
 
 View lower_winograd(Lowering *l, int tile) {

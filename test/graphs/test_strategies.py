@@ -1,4 +1,4 @@
-"""Ways of lowering that only large or extreme operands reach. Each test sees that its way is taken."""
+"""Ways of lowering that random graphs seldom reach. A test first sees that its way is taken."""
 
 from functools import partial
 
@@ -97,3 +97,26 @@ def test_double_rounding_follows_the_sign(model, element, dtype, limit):
     model(one_op("apply_scale", operands, "?xi32", "double_round = true")).gives(
         lambda x: oracle.apply_scale(x, 3, 32, double_round=True), [x]
     )
+
+
+@pytest.mark.parametrize("depth", [16, 67])
+def test_contraction_with_a_large_result(model, depth):
+    w, product = f32(1, depth, 1000), "tensor<1x2003x1000xf32>"
+    program = model(f"""
+func.func @main(%x: tensor<1x2003x{depth}xf32>, %y: {product}) -> {product} {{
+  %w = {mlir.const(w, "f32")}
+  %zp = {ZERO}
+  %p = tosa.matmul %x, %w, %zp, %zp : (tensor<1x2003x{depth}xf32>, tensor<1x{depth}x1000xf32>,
+      tensor<1xf32>, tensor<1xf32>) -> {product}
+  %r = tosa.add %p, %y : ({product}, {product}) -> {product}
+  return %r : {product}
+}}""")
+    assert "large" in program.kernels()
+    program.gives(lambda x, y: x @ w + y, [f32(1, 2003, depth), f32(1, 2003, 1000)])
+
+
+@pytest.mark.parametrize("exponent", [2, 3])
+def test_small_powers_are_products(model, exponent):
+    program = model(one_op("pow", ["?xf32", const("f32", exponent)], "?xf32"))
+    assert " pow %" not in program.kernels()
+    program.gives(lambda x: x**exponent, [f32(50)], tolerance=2e-7)

@@ -74,6 +74,7 @@ typedef struct Kernel {
   LIST(Lookahead) lookaheads;
   NodeList order; // in which to compute the stores' nodes, if not one store after another
 
+  bool rows_first;   // a contraction takes each tile of rows through all its columns
   bool large_result; // certainly too large to stay in cache
   Extent streams;    // a condition under which its stores bypass the cache, or NULL
   int row_alignment; // in bytes, without which they do not
@@ -102,9 +103,14 @@ static inline Node kernel_dot(const Kernel *kernel) {
   return kernel->tile && kernel->tile->kind == NODE_DOT ? kernel->tile : NULL;
 }
 
-// Vector instructions take at most four elements in a group.
+// Vector instructions take at most four integers in a group.
 static inline bool uses_matrix_unit(const Kernel *kernel) {
-  return kernel_dot(kernel) && kernel->tile->value.integer > 4;
+  return kernel_dot(kernel) && !is_float(kernel->tile->type) && kernel->tile->value.integer > 4;
+}
+
+// A contraction of floats gives each member of a group a lane, and adds them up at the end.
+static inline int lanes_per_column(const Kernel *kernel) {
+  return is_float(kernel->tile->type) ? (int)kernel->tile->value.integer : 1;
 }
 
 // Where one of the stages that its nodes name is among its buffers.

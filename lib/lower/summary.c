@@ -29,7 +29,10 @@ static void list_loads(Lowering *l, Kernel *k, NodeList nodes) {
   if (k->lanes.lane)
     elements = extent_mul(l->extents, extent_of(l, k->lanes.variable), extent_of(l, k->lanes.lane));
   if (kernel_dot(k) && k->tile->count)
-    elements = extent_add(l->extents, elements, extent_of(l, k->tile->extents[k->tile->count - 1]));
+    elements =
+        extent_add(l->extents, elements,
+                   extent_affine(l->extents, extent_of(l, k->tile->extents[k->tile->count - 1]),
+                                 lanes_per_column(k), 0));
   k->zeros = extent_affine(l->extents, elements, guarded ? sizeof(int64_t) : 0,
                            MAX_LANES * sizeof(int64_t));
 }

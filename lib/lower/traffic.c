@@ -87,10 +87,11 @@ static Extent distance_in_tiles(Lowering *l, const Kernel *k, Node access) {
   return extent_sub(x, extent_substitute(x, access->offset, values), access->offset);
 }
 
-// In a contraction's epilogue: the next tile down.
+// In a contraction's epilogue: a tile that comes soon.
 static Extent distance_in_epilogue(Lowering *l, const Kernel *k, Node access) {
   const Loop *rows = &k->loops[k->unit_loops - 1];
   if (access == k->tile->args[1] || !(access->variables & rows->variable->variables)) return NULL;
+  if (k->rows_first) return number(l, (int64_t)2 * lane_width(k->lanes));
   return extent_affine(l->extents, stride_along(l, access->offset, rows->variable), rows->step, 0);
 }
 
@@ -111,7 +112,11 @@ void plan_traffic(Lowering *l, Kernel *k, NodeList nodes) {
   k->large_result = k->tile && result->size->range.low > cached;
   plan_streaming(l, k);
   bool shallow = k->large_result && k->depth->range.high < SHALLOW_SUM;
-  if ((kernel_dot(k) && !shallow) || result->kind == STAGE_CONSTANT) return;
+  Node dot = kernel_dot(k);
+  if ((dot && !shallow) || result->kind == STAGE_CONSTANT) return;
+  // Such a contraction is bound by its writes, which are quickest in the order of memory.
+  k->rows_first =
+      dot && k->columns->range.low >= RUN_LINES && dot->args[1]->stage->size->range.high < cached;
   for (int i = 0; i < k->loads.count; i++)
     if (!is_reread(l, k, k->loads.items[i])) look_ahead(l, k, nodes, k->loads.items[i]);
   for (int i = 0; i < k->stores.count; i++) look_ahead(l, k, nodes, k->stores.items[i].target);

@@ -120,3 +120,13 @@ def test_small_powers_are_products(model, exponent):
     program = model(one_op("pow", ["?xf32", const("f32", exponent)], "?xf32"))
     assert " pow %" not in program.kernels()
     program.gives(lambda x: x**exponent, [f32(50)], tolerance=2e-7)
+
+
+@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("taken", [8, 64])
+def test_few_output_channels_fill_the_lanes_with_the_sum(model, channels, taken):
+    w, bias = f32(channels, 3, 3, taken), f32(channels)
+    operands = [f"?x?x?x{taken}xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    program = model(convolution("conv2d", operands, f"?x?x?x{channels}xf32", **SAME))
+    assert " dot 1 " not in program.kernels()
+    program.gives(lambda x: oracle.conv(x, w, bias, **SAME), [f32(2, 5, 27, taken)])

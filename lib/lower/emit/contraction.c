@@ -27,15 +27,18 @@ int steps_per_turn(const Emitter *e) {
   return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
 }
 
+static Val add_neighbours(Emitter *e, LLVMOpcode addition, Val v) {
+  int lanes = lane_count(v) / 2, even[MAX_LANES], odd[MAX_LANES];
+  for (int i = 0; i < lanes; i++) odd[i] = (even[i] = 2 * i) + 1;
+  return op(e, addition, shuffle(e, v, v, even, lanes), shuffle(e, v, v, odd, lanes));
+}
+
 // Sums neighbouring pairs of i16 products, in the form that LLVM knows as pmaddwd.
 static Val dot_pairs(Emitter *e, Val a, Val b) {
-  int lanes = lane_count(b), even[MAX_LANES], odd[MAX_LANES];
-  Type halves = LLVMVectorType(LLVMInt16TypeInContext(e->context), 2 * (unsigned)lanes);
+  Type halves = LLVMVectorType(LLVMInt16TypeInContext(e->context), 2 * (unsigned)lane_count(b));
   a = cast(e, LLVMSExt, reinterpret(e, a, halves), e->i32);
   Val products = op(e, LLVMMul, a, cast(e, LLVMSExt, reinterpret(e, b, halves), e->i32));
-  for (int i = 0; i < lanes; i++) odd[i] = (even[i] = 2 * i) + 1;
-  return add(e, shuffle(e, products, products, even, lanes),
-             shuffle(e, products, products, odd, lanes));
+  return add_neighbours(e, LLVMAdd, products);
 }
 
 static Val accumulate(Emitter *e, Val sum, Val a, Val b) {
@@ -47,6 +50,14 @@ static Val accumulate(Emitter *e, Val sum, Val a, Val b) {
   Val arguments[] = {sum, reinterpret(e, a, bytes), reinterpret(e, b, bytes)};
   in_place(e);
   return call(e, e->target->dot4, NULL, 0, arguments, 3);
+}
+
+// A group of `a`, once for each column of a vector.
+static Val load_repeated(Emitter *e, const Block *block, Val place) {
+  int group = lanes_per_column(e->kernel), order[MAX_LANES];
+  Val a = load(in_place(e), LLVMVectorType(block->tile->element, (unsigned)group), place);
+  for (int i = 0; i < block->lanes; i++) order[i] = i % group;
+  return shuffle(e, a, a, order, block->lanes);
 }
 
 static void multiply_vectors(Emitter *e, Block *block) {
@@ -61,7 +72,7 @@ static void multiply_vectors(Emitter *e, Block *block) {
     bind_variable(e, t->rows->variable, add(e, block->first_row, integer(e, i)));
     Val place = emit_guarded_address(
         e, dot->args[0], dot->count ? dot->extents[dot->count - 1] : NULL, dot->value.integer);
-    Val a = splat(e, load(in_place(e), t->element, place), block->lanes);
+    Val a = load_repeated(e, block, place);
     for (int j = 0; j < block->vectors; j++, sum++) *sum = accumulate(e, *sum, a, b[j]);
   }
 }
@@ -112,17 +123,19 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
   LLVMBasicBlockRef branch = certain ? NULL : open_branch(e);
   Block block = {t, e->target->vector_bytes / type_info[e->kernel->tile->type].size,
                  .height = height};
-  block.vectors = t->lanes / block.lanes;
+  block.vectors = t->lanes * lanes_per_column(e->kernel) / block.lanes;
   block.vector = LLVMVectorType(t->element, (unsigned)block.lanes);
   block.first_row = add(e, t->first_row, skip);
   while (block.count < height * block.vectors)
     block.sums[block.count++] = LLVMConstNull(block.vector);
   block.sums[block.count++] = LLVMGetParam(e->function, PANEL);
   multiply_from(e, &block, 0);
-  Val first = element_at(e, block.vector, t->memory, times(e, skip, block.vectors));
+  Val first = element_at(e, t->element, t->memory, times(e, skip, t->lanes));
   for (int i = 0; i < height * block.vectors; i++) {
-    Val place = element_at(e, block.vector, first, integer(e, i));
-    store(in_place(e), block.sums[i], place);
+    Val sum = block.sums[i];
+    while (lane_count(sum) > t->lanes) sum = add_neighbours(e, LLVMFAdd, sum);
+    Val place = element_at(e, LLVMTypeOf(sum), first, integer(e, i));
+    store(in_place(e), sum, place);
   }
   if (branch) close_branch(e, branch, condition);
 }
@@ -184,9 +197,10 @@ void emit_contraction(Emitter *e, const Val *range) {
   t.memory = stack_array(e, t.element, t.rows->step * t.lanes);
   if (uses_matrix_unit(k)) matrix_configure(e, integer(e, t.rows->step));
   Walk columns, units;
+  if (k->rows_first) open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);
   open_walk(e, &columns, k->loops + k->unit_loops, k->loop_count - k->unit_loops, range[2],
             range[3]);
-  open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);
+  if (!k->rows_first) open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);
   set_first_row(e, &t, units.values[units.count - 1]);
   Fetches f = fetch_prepare(e, &t, range, units.counter.index, columns.counter.index);
   Val buffers = LLVMGetParam(e->function, 0), symbols = LLVMGetParam(e->function, 1);
@@ -198,7 +212,7 @@ void emit_contraction(Emitter *e, const Val *range) {
 
   Val panel = columns.values[columns.count - 1];
   each_vector(e, k->lanes, panel, add(e, panel, integer(e, 1)), NULL, store_tile, &t);
-  close_walk(e, &units);
-  close_walk(e, &columns);
+  close_walk(e, k->rows_first ? &columns : &units);
+  close_walk(e, k->rows_first ? &units : &columns);
   if (uses_matrix_unit(k)) matrix_release(e);
 }

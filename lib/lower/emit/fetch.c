@@ -111,7 +111,9 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
   Val next = emit_address(e, e->kernel->tile->args[0], 0);
   prefetch(
       e,
-      element_at(e, t->element, next, times(e, turn, (int64_t)steps_per_turn(e) * t->rows->step)),
+      element_at(
+          e, t->element, next,
+          times(e, turn, (int64_t)steps_per_turn(e) * t->rows->step * lanes_per_column(e->kernel))),
       2);
 }
 

@@ -9,7 +9,14 @@
 
 #include "lower/lowering.h"
 
-enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, MATRIX_SIDE = 16, LEAST_MATRIX_DEPTH = 16 };
+enum {
+  MAX_VECTORS = 4,
+  MAX_HEIGHT = 12,
+  BUSY_SUMS = 10,
+  LEAST_GROUPS = 8,
+  MATRIX_SIDE = 16,
+  LEAST_MATRIX_DEPTH = 16
+};
 enum { DEEP_SUM = 2048, PART_DEPTH = 1536, MAX_PARTS = 32, LEAST_CUT_ROWS = 32 };
 
 static double typical_depth(Lowering *l, const Extent *reduced, int count) {
@@ -28,6 +35,7 @@ static void choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
   double depth = typical_depth(l, c->reduced, c->depth) / c->products.group, best = 0;
   int lanes = l->target->vector_bytes / type_info[c->products.sum].size;
   int spare = l->target->has_fma ? 2 : 3;
+  Extent rows = row_count(l, c, c->first_row);
   for (int vectors = 1; vectors <= MAX_VECTORS; vectors++) {
     // LLVM takes apart narrow vectors whose length is no power of two.
     if (vectors == 3 && result_of(l)->type != TJ_F32) continue;
@@ -38,6 +46,10 @@ static void choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
     double merit = columns / (double)padded * products / (products + 0.5 * (height + vectors));
     if (depth * vectors * l->target->vector_bytes > 0.6 * (double)l->target->cache_bytes)
       merit *= 0.6;
+    // A last tile of few sums takes as long as one of BUSY_SUMS.
+    double last =
+        extent_is_constant(rows) && rows->value > height ? (double)(rows->value % height) : 0;
+    if (last > 0) merit /= 1 + fmax(0, (double)BUSY_SUMS / vectors - last) / (double)rows->value;
     if (merit <= best) continue;
     best = merit;
     tiling->height = height;
@@ -121,7 +133,8 @@ static bool rows_are_even(Lowering *l, const Contraction *c, int first) {
 static int choose_matrix_unit(Lowering *l, const Contraction *c, const Extent *reduced,
                               Tiling *tiling) {
   Extent groups = extent_of(l, reduced[c->depth - 1]);
-  if (c->products.group != 4 || !extent_is_constant(groups) || !node_is_constant(l->nodes, c->b))
+  if (c->products.group != 4 || is_float(c->products.sum) || !extent_is_constant(groups) ||
+      !node_is_constant(l->nodes, c->b))
     return 1;
   int count = MATRIX_SIDE;
   int first = rows_are_even(l, c, c->first_row) ? c->first_row : c->end_row - 1;
@@ -157,11 +170,29 @@ static void join_variables(Lowering *l, struct Node *dot, Extent *outer, Extent 
   *inner = joined;
 }
 
-Node contract(Lowering *l, const Contraction *c, Tiling *tiling) {
+// Few columns would leave most of a vector idle, so each takes several neighbours of the sum at
+// once. Returns how many.
+static int fill_lanes(Lowering *l, const Contraction *c) {
+  Extent inner = c->reduced[c->depth - 1], columns = c->result.shape[c->result.rank - 1];
+  int group = target_lanes(l->target) / 2;
+  if (c->products.sum != TJ_F32 || c->a->kind != NODE_LOAD ||
+      c->a->index->variables & inner->variables || !is_contiguous(l, c->a->offset, inner, 0))
+    return 1;
+  while (group > 1 &&
+         (columns->range.high > target_lanes(l->target) / group ||
+          !extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, group)), 0) ||
+          typical_depth(l, c->reduced, c->depth) < LEAST_GROUPS * group))
+    group /= 2;
+  return group;
+}
+
+Node contract(Lowering *l, const Contraction *given, Tiling *tiling) {
   Extents *x = l->extents;
-  int group = c->products.group;
+  Contraction own = *given, *c = &own;
   *tiling = (Tiling){.first_row = c->first_row, .end_row = c->end_row};
   choose_tile(l, c, tiling);
+  int filling = fill_lanes(l, c), group = c->products.group *= filling;
+  if (filling > 1) tiling->width = target_lanes(l->target) / filling;
 
   Extent reduced[MAX_REDUCED], values[MAX_VARIABLES] = {0};
   for (int i = 0; i < c->depth; i++) reduced[i] = c->reduced[i];

@@ -3,6 +3,7 @@
 #include "lower/lowering.h"
 
 // With fewer input channels than this, testing each tap for padding costs more than a padded copy.
+// It is three times as many if one vector holds all the output channels.
 enum { FEW_CHANNELS = 16, LONG_LINE = 24 };
 
 static Node zero_point(Lowering *l, int which) {
@@ -118,8 +119,9 @@ View lower_conv(Lowering *l) {
   int last = result_of(l)->rank - 1;
   const Extent *size = operand(l, 1).shape, *pad = l->op->attributes.pad;
   Contraction c = {.end_row = last, .depth = last, .products = choose_products(l)};
-  bool few = typical(size[last]) < FEW_CHANNELS;
-  bool padded = few || c.products.group == 4;
+  bool narrow = typical(size[0]) <= target_lanes(l->target);
+  bool brief = typical(size[last]) < (narrow ? 3 : 1) * FEW_CHANNELS;
+  bool padded = brief || c.products.group == 4;
   View input = prepare_input(l, c.products, padded);
   c.result = new_view(l, last + 1, result_of(l)->shape, NULL);
   c.reduced = variables_over(l, REDUCED_VARIABLE, last, size + 1);
@@ -138,7 +140,7 @@ View lower_conv(Lowering *l) {
   c.a = node_guard(l->nodes, inside, read_at(l, input, at));
   c.b = read_weight(l, c.products, tap);
   // A short sum cannot repay finding each row's place, so a tile then stays within a line.
-  if (few && !extent_is(size[last - 1], 1) && typical(c.result.shape[last - 1]) >= LONG_LINE)
+  if (brief && !extent_is(size[last - 1], 1) && typical(c.result.shape[last - 1]) >= LONG_LINE)
     c.first_row = last - 1;
   return finish(l, &c);
 }

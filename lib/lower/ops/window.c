@@ -3,8 +3,8 @@
 #include "lower/lowering.h"
 
 enum {
-  MAX_UNROLLED_TAPS = 49,
-  MAX_UNROLLED_TERMS = 200, // in one line of outputs
+  MAX_UNROLLED_TAPS = 128,
+  MAX_UNROLLED_TERMS = 200, // in one line of more than two outputs
   LARGE_WINDOW = 16,        // taps, from which two lines share their loads
   // 255 * 255 * this is under 2^24, so f32 sums 8-bit products exactly.
   MAX_EXACT_TAPS = 256,
@@ -43,7 +43,7 @@ typedef struct Window {
 static int outputs_to_share(Lowering *l, const Window *w) {
   Extent width = w->result.shape[2];
   if (typical(l->op->attributes.stride[1]) >= typical(w->size[1])) return 1;
-  int most = (int)MIN(7, MAX_UNROLLED_TERMS / w->tap_count), usual = MIN(most, 4);
+  int most = (int)MIN(7, MAX(2, MAX_UNROLLED_TERMS / w->tap_count)), usual = MIN(most, 4);
   if (!extent_is_constant(width)) return usual;
   for (int count = usual; count <= most; count++)
     if (width->value % count == 0) return count;

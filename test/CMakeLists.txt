@@ -44,7 +44,7 @@ endif()
 add_python_test(guarded.random graphs random_graphs.py --seed 2000 --count 60)
 add_python_test(guarded.conformance conformance run.py sample
                 --operators ".*(conv.d|pool2d|matmul|gather|scatter|resize|pad|table|fft2d)")
-foreach(name guarded.random guarded.conformance)
+foreach(name graphs.cases guarded.random guarded.conformance)
   set_test_variable(${name} TOSA_JIT ${guarded})
 endforeach()
 

@@ -69,6 +69,16 @@ double kernel_cycles(const Kernel *k, const int64_t *symbols) {
   return cycles;
 }
 
+// Only what packs weights is trusted to LLVM's level None, where version 22 can loop on shifts.
+static bool is_cold(const Kernel *k, NodeList nodes) {
+  for (int i = 0; i < nodes.count; i++) {
+    NodeKind kind = nodes.items[i]->kind;
+    if (kind == NODE_DOT || kind >= NODE_SCALE || (kind >= NODE_SHL && kind <= NODE_SHR_LOGICAL))
+      return false;
+  }
+  return k->buffers.items[0]->kind == STAGE_CONSTANT && kernel_cycles(k, NULL) < COLD_CYCLES;
+}
+
 typedef struct Urgency {
   Node node;
   int distance; // the longest way from it to a store
@@ -98,6 +108,6 @@ static void interleave(Lowering *l, Kernel *k, NodeList nodes) {
 void summarise(Lowering *l, Kernel *k, NodeList nodes) {
   list_loads(l, k, nodes);
   estimate_cost(l, k, nodes);
-  k->cold = k->buffers.items[0]->kind == STAGE_CONSTANT && kernel_cycles(k, NULL) < COLD_CYCLES;
+  k->cold = is_cold(k, nodes);
   interleave(l, k, nodes);
 }

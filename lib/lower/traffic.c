@@ -22,6 +22,12 @@ static void plan_streaming(Lowering *l, Kernel *k) {
   if (target->stage->kind != STAGE_OUTPUT || !k->lanes.lane || k->stores.count > 1) return;
   int size = type_info[target->type].size, bytes = lane_width(k->lanes) * size;
   if (bytes < (k->tile ? CACHE_LINE : LEAST_STREAMED) || kernel_dot(k)) return;
+  // Only the start of a row is tested for alignment, so its vectors must follow one another.
+  Extent vector = k->lanes.variable;
+  if (vector->variables &&
+      (!is_linear(l, target->offset, vector, 0) ||
+       !extent_is(stride_along(l, target->offset, vector), lane_width(k->lanes))))
+    return;
   Extent condition = extent_affine(x, target->stage->size, 1, -STREAMED_BYTES / size);
   k->row_alignment = LEAST_STREAMED;
   if (k->loop_count > 1) {

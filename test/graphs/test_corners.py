@@ -1,7 +1,10 @@
 """Valid models of kinds that random graphs seldom reach. Some faults show only on guard pages."""
 
+from pathlib import Path
+
 import mlir
 import numpy as np
+import oracle
 import pytest
 from programs import ZERO, axis, const, f32, ints, one_op, shape
 
@@ -94,3 +97,72 @@ func.func @main(%x: tensor<?x?xf32>, %y: tensor<?x1xf32>) -> tensor<?x1xf32> {{
   %r = tosa.add %top, %y : (tensor<?x1xf32>, tensor<?x1xf32>) -> tensor<?x1xf32>
   return %r : tensor<?x1xf32>
 }}""").gives(lambda x, y: x.max() + y, [f32(1, 3_000_000), f32(3_000_000, 1)])
+
+
+@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
+def test_a_partly_constant_mask_reads_no_further_under_avx2(model):
+    text = f"""
+func.func @main(%x: tensor<30x8xi48>) -> tensor<33x10xi16> {{
+  %multiplier = {const("i16", 16480)}
+  %shift = {const("i8", 20)}
+  %zp = {const("i48", 0)}
+  %zero = {const("i16", 0)}
+  %scaled = tosa.rescale %x, %multiplier, %shift, %zp, %zero {{scale32 = false, per_channel = false,
+      input_unsigned = false, output_unsigned = false, rounding_mode = SINGLE_ROUND}}
+      : (tensor<30x8xi48>, tensor<1xi16>, tensor<1xi8>, tensor<1xi48>, tensor<1xi16>)
+      -> tensor<30x8xi16>
+  %low = tosa.clamp %scaled {{min_val = -27 : i16, max_val = 86 : i16}}
+      : (tensor<30x8xi16>) -> tensor<30x8xi16>
+  %padding = {shape(1, 2, 1, 1)}
+  %r = tosa.pad %low, %padding, %multiplier
+      : (tensor<30x8xi16>, !tosa.shape<4>, tensor<1xi16>) -> tensor<33x10xi16>
+  return %r : tensor<33x10xi16>
+}}"""
+    model(text, "--cpu", "avx2").gives(
+        lambda x: np.pad(
+            oracle.apply_scale(x, 16480, 20).clip(-27, 86), [(1, 2), (1, 1)], constant_values=16480
+        ),
+        [ints(np.int64, 30, 8, limit=2**13)],
+    )
+
+
+def test_folding_a_rescaled_matmul(model):
+    a, b = ints(np.int8, 17, 33, 5), ints(np.int8, 17, 5, 5)
+    model(f"""
+func.func @main(%unused: tensor<1xf32>) -> tensor<17x33x5xi8> {{
+  %a = {mlir.const(a, "i8")}
+  %b = {mlir.const(b, "i8")}
+  %zp = {const("i8", 19)}
+  %zero = {const("i32", 0)}
+  %multiplier = {const("i32", 2057494105)}
+  %shift = {const("i8", 39)}
+  %p = tosa.matmul %a, %b, %zp, %zp
+      : (tensor<17x33x5xi8>, tensor<17x5x5xi8>, tensor<1xi8>, tensor<1xi8>) -> tensor<17x33x5xi32>
+  %r = tosa.rescale %p, %multiplier, %shift, %zero, %zp {{scale32 = true, per_channel = false,
+      input_unsigned = false, output_unsigned = false, rounding_mode = DOUBLE_ROUND}}
+      : (tensor<17x33x5xi32>, tensor<1xi32>, tensor<1xi8>, tensor<1xi32>, tensor<1xi8>)
+      -> tensor<17x33x5xi8>
+  return %r : tensor<17x33x5xi8>
+}}""").gives(
+        lambda _: oracle.rescale(
+            oracle.matmul(a, b, 19, 19), 2057494105, 39, 0, 19, double_round=True
+        ),
+        [f32(1)],
+    )
+
+
+@pytest.mark.parametrize("width", [4, 8, 16])
+def test_large_concat_whose_vectors_are_a_row_apart(model, width):
+    rows = 2**22 // width
+    wide, thin = f"tensor<{rows}x{width}xf32>", f"tensor<{rows}x1xf32>"
+    source, result = f"tensor<{rows // 2}x{2 * width}xf32>", f"tensor<{rows}x{width + 1}xf32>"
+    model(f"""
+func.func @main(%x: {source}, %y: {thin}) -> {result} {{
+  %shape = {shape(rows, width)}
+  %a = tosa.reshape %x, %shape : ({source}, !tosa.shape<2>) -> {wide}
+  %r = tosa.concat %a, %y {{{axis(1)}}} : ({wide}, {thin}) -> {result}
+  return %r : {result}
+}}""").gives(
+        lambda x, y: np.hstack([x.reshape(rows, width), y]),
+        [f32(rows // 2, 2 * width), f32(rows, 1)],
+    )

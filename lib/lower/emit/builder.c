@@ -197,7 +197,23 @@ Val multiply_add(Emitter *e, Val a, Val b, Val c) {
 
 Val least(Emitter *e, Val a, Val b) { return choose(e, compare(e, LLVMIntSLT, a, b), a, b); }
 Val greatest(Emitter *e, Val a, Val b) { return choose(e, compare(e, LLVMIntSGT, a, b), a, b); }
-Val both(Emitter *e, Val a, Val b) { return a && b ? op(e, LLVMAnd, a, b) : a ? a : b; }
+// Where a mask is only partly constant, LLVM 22 for AVX2 can turn a register's worth of false lanes
+// into a load with no mask. Lanes that come from the zeros are not known to be false.
+static Val veiled(Emitter *e, Val mask) {
+  if (!lane_count(mask) || !LLVMIsConstant(mask)) return mask;
+  Type type = LLVMTypeOf(mask);
+  ONCE(e, ((Instruction){LLVMLoad, 0, NULL, {mask}}),
+       LLVMBuildOr(e->builder, mask,
+                   LLVMBuildTrunc(e->builder, load(e->builder, shaped_like(mask, e->i8), e->zeros),
+                                  type, ""),
+                   ""));
+}
+
+Val both(Emitter *e, Val a, Val b) {
+  if (!a || !b) return a ? a : b;
+  if (LLVMIsConstant(a) && LLVMIsConstant(b)) return op(e, LLVMAnd, a, b);
+  return op(e, LLVMAnd, veiled(e, a), veiled(e, b));
+}
 
 // ---- Memory
 

@@ -22,8 +22,8 @@ typedef struct Band {
   Plan *plan;
   Step *const *steps;
   int first, last;
-  double cycles,
-      wasted; // in all, and on what two tasks both compute, with one task for each thread
+  double cycles;
+  double wasted; // on what two tasks both compute, with one task for each thread
 } Band;
 
 // ---- What some units read
@@ -150,7 +150,6 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
   const int64_t *symbols = b->plan->symbols;
   const Step *last = b->steps[b->last];
   int64_t parts = MAX(engine->options.threads, 2);
-
   double wasted = 0;
   double reread = reread_bytes(last, symbols);
   if (last->kernel->serial || units < parts) return;

@@ -71,7 +71,6 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
     vectors = number(l, 1);
   }
   if (!lanes.lane || !is_contiguous(l, access->offset, lanes.lane, 0)) return NULL;
-
   double row = lane_width(lanes) * typical(vectors);
   if (!rows || row >= lead) return number(l, lead);
   return extent_affine(l->extents, stride_along(l, access->offset, rows),
@@ -83,7 +82,6 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
 static Extent distance_in_tiles(Lowering *l, const Kernel *k, Node access) {
   Extents *x = l->extents;
   Extent row = k->loops[k->unit_loops - 1].variable, column = k->lanes.variable;
-
   if (!k->large_result || access == k->tile || !row->variables || !column->variables)
     return stride_along(l, access->offset, column);
   Extent values[MAX_VARIABLES] = {0}, run = number(l, RUN_LINES);

@@ -5,7 +5,7 @@
 // across it, and spill the sums.
 #include "lower/emit/tile.h"
 
-enum { MAX_UNROLLED_DEPTH = 4, MAX_VECTORS = 4 };
+enum { MAX_UNROLLED_DEPTH = 4, LONG_SUM = 256, MAX_VECTORS = 4 };
 // The parameters of that function, after the kernel's buffers and symbols.
 enum { MEMORY = 2, PANEL, PANEL_STEP, TABLE, LOOP_VALUES };
 
@@ -23,7 +23,7 @@ int steps_per_turn(const Emitter *e) {
   Node dot = e->kernel->tile;
   Extent extent = dot->count ? dot->extents[dot->count - 1]->terms[0].extent : NULL;
   bool even = extent && extent_is_constant(extent) && extent->value % 2 == 0;
-  int least = e->target->registers < 32 ? MAX_UNROLLED_DEPTH + 1 : 256;
+  int least = e->target->registers < 32 ? MAX_UNROLLED_DEPTH + 1 : LONG_SUM;
   return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
 }
 

@@ -1,7 +1,7 @@
-// Prefetching in a contraction. The multiply loop has issue slots to spare, so each turn of it asks
+// Prefetching. A contraction's multiply loop has issue slots to spare, so each turn of it asks
 // for a line or two of what comes next; a burst before the loop would only stall it. There are
 // three streams: the next panel of weights, the next tile's rows of `a`, and what the epilogue will
-// touch.
+// touch. Other kernels prefetch what traffic.c has listed.
 #include "lower/emit/tile.h"
 
 enum { MAX_FETCHES = 12, MANY_TILES = 16, LONE_LEAD = 4096, TABLE_LINES = 64 };
@@ -109,12 +109,8 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
   bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, t->rows->step)));
   bind_variable(e, variable, integer(e, 0));
   Val next = emit_address(e, e->kernel->tile->args[0], 0);
-  prefetch(
-      e,
-      element_at(
-          e, t->element, next,
-          times(e, turn, (int64_t)steps_per_turn(e) * t->rows->step * lanes_per_column(e->kernel))),
-      2);
+  int64_t each = (int64_t)steps_per_turn(e) * t->rows->step * lanes_per_column(e->kernel);
+  prefetch(e, element_at(e, t->element, next, times(e, turn, each)), 2);
 }
 
 void fetch_ahead(Emitter *e, Node access, int lane) {

@@ -225,7 +225,6 @@ static void store_whole(Emitter *e, Node target, Val value, Val address) {
   Val streams = emit_streams(e);
   LLVMBasicBlockRef branch = NULL;
   if (streams) {
-
     Val row = address_without(e, target, integer(e, 0), k->lanes.variable);
     Val misfit =
         op(e, LLVMAnd, cast(e, LLVMPtrToInt, row, e->i64), integer(e, k->row_alignment - 1));

@@ -9,14 +9,8 @@
 
 #include "lower/lowering.h"
 
-enum {
-  MAX_VECTORS = 4,
-  MAX_HEIGHT = 12,
-  BUSY_SUMS = 10,
-  LEAST_GROUPS = 8,
-  MATRIX_SIDE = 16,
-  LEAST_MATRIX_DEPTH = 16
-};
+enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, BUSY_SUMS = 10, LEAST_GROUPS = 8 };
+enum { MATRIX_SIDE = 16, LEAST_MATRIX_DEPTH = 16 };
 enum { DEEP_SUM = 2048, PART_DEPTH = 1536, MAX_PARTS = 32, LEAST_CUT_ROWS = 32 };
 
 static double typical_depth(Lowering *l, const Extent *reduced, int count) {

@@ -108,9 +108,22 @@ static void match(Emitter *e, Val *a, Val *b) {
   *b = splat(e, *b, lane_count(*a));
 }
 
+Val split_constant(Emitter *e, Val *v) {
+  if (!LLVMIsAInstruction(*v) || LLVMGetInstructionOpcode(*v) != LLVMAdd ||
+      LLVMTypeOf(*v) != e->i64 || !LLVMIsAConstantInt(LLVMGetOperand(*v, 1)))
+    return NULL;
+  Val constant = LLVMGetOperand(*v, 1);
+  *v = LLVMGetOperand(*v, 0);
+  return constant;
+}
+
 Val op(Emitter *e, LLVMOpcode opcode, Val a, Val b) {
   int64_t known;
   if (is_known(b, &known)) {
+    // A constant is kept outermost, so that neighbouring addresses differ only by it.
+    Val constant = opcode == LLVMAdd || opcode == LLVMMul ? split_constant(e, &a) : NULL;
+    if (constant && opcode == LLVMAdd) return add(e, a, add(e, constant, b));
+    if (constant) return add(e, op(e, LLVMMul, a, b), op(e, LLVMMul, constant, b));
     if (known == 0 && (opcode == LLVMAdd || opcode == LLVMSub)) return a;
     if (known == 1 && (opcode == LLVMMul || opcode == LLVMUDiv)) return a;
     if ((known == 0 && opcode == LLVMMul) || (known == 1 && opcode == LLVMURem))

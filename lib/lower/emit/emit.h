@@ -56,6 +56,8 @@ bool is_known(Val v, int64_t *value);
 int lane_count(Val v); // 0 for a scalar
 Val iota(Type element, int lanes);
 
+// If *v is an index plus a constant, leaves the index there and returns the constant; else NULL.
+Val split_constant(Emitter *e, Val *v);
 Val splat(Emitter *e, Val v, int lanes);
 Val op(Emitter *e, LLVMOpcode opcode, Val a, Val b);
 Val compare(Emitter *e, LLVMIntPredicate predicate, Val a, Val b);

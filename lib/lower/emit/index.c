@@ -106,6 +106,8 @@ static Val address_without(Emitter *e, Node load, Val lane, Extent skip) {
   Val address = e->buffers[kernel_slot(e->kernel, load->stage)];
   Val constant = integer(e, extent_offset(load->offset));
   for (int i = 0; i < count; i++) {
+    Val part = split_constant(e, &terms[i]);
+    if (part) constant = add(e, constant, part);
     if (LLVMIsConstant(terms[i]))
       constant = add(e, constant, terms[i]);
     else

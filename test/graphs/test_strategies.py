@@ -122,7 +122,7 @@ def test_small_powers_are_products(model, exponent):
     program.gives(lambda x: x**exponent, [f32(50)], tolerance=2e-7)
 
 
-@pytest.mark.parametrize("channels", [1, 2])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
 @pytest.mark.parametrize("taken", [8, 64])
 def test_few_output_channels_fill_the_lanes_with_the_sum(model, channels, taken):
     w, bias = f32(channels, 3, 3, taken), f32(channels)
@@ -130,3 +130,13 @@ def test_few_output_channels_fill_the_lanes_with_the_sum(model, channels, taken)
     program = model(convolution("conv2d", operands, f"?x?x?x{channels}xf32", **SAME))
     assert " dot 1 " not in program.kernels()
     program.gives(lambda x: oracle.conv(x, w, bias, **SAME), [f32(2, 5, 27, taken)])
+
+
+@pytest.mark.parametrize("columns", [1, 5, 8, 12, 16, 23, 24, 32])
+@pytest.mark.parametrize("depth", [8, 144])
+def test_narrow_matmul_with_a_short_last_tile(model, columns, depth):
+    w = f32(1, depth, columns)
+    operands = [f"1x?x{depth}xf32", mlir.const(w, "f32"), ZERO, ZERO]
+    program = model(one_op("matmul", operands, f"1x?x{columns}xf32"))
+    requests = ([f32(1, rows, depth)] for rows in (1, 7, 11, 29))
+    program.gives(lambda x: x @ w.astype(np.float64), *requests)

@@ -27,10 +27,11 @@ int steps_per_turn(const Emitter *e) {
   return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
 }
 
-static Val add_neighbours(Emitter *e, LLVMOpcode addition, Val v) {
-  int lanes = lane_count(v) / 2, even[MAX_LANES], odd[MAX_LANES];
+// The first `lanes` sums of neighbouring lanes, in `a` and then in `b`.
+static Val add_neighbours(Emitter *e, LLVMOpcode addition, Val a, Val b, int lanes) {
+  int even[MAX_LANES], odd[MAX_LANES];
   for (int i = 0; i < lanes; i++) odd[i] = (even[i] = 2 * i) + 1;
-  return op(e, addition, shuffle(e, v, v, even, lanes), shuffle(e, v, v, odd, lanes));
+  return op(e, addition, shuffle(e, a, b, even, lanes), shuffle(e, a, b, odd, lanes));
 }
 
 // Sums neighbouring pairs of i16 products, in the form that LLVM knows as pmaddwd.
@@ -38,7 +39,7 @@ static Val dot_pairs(Emitter *e, Val a, Val b) {
   Type halves = LLVMVectorType(LLVMInt16TypeInContext(e->context), 2 * (unsigned)lane_count(b));
   a = cast(e, LLVMSExt, reinterpret(e, a, halves), e->i32);
   Val products = op(e, LLVMMul, a, cast(e, LLVMSExt, reinterpret(e, b, halves), e->i32));
-  return add_neighbours(e, LLVMAdd, products);
+  return add_neighbours(e, LLVMAdd, products, products, lane_count(b));
 }
 
 static Val accumulate(Emitter *e, Val sum, Val a, Val b) {
@@ -115,6 +116,19 @@ static void multiply_from(Emitter *e, Block *block, int depth) {
   close_loop(e, &loop);
 }
 
+// Adds up the lanes that share a column. Less than a vector of waste may follow the block's rows.
+static void store_sums(Emitter *e, Block *block, Val first) {
+  Val *sums = block->sums;
+  int count = block->height * block->vectors;
+  for (int share = lanes_per_column(e->kernel); share > 1; share /= 2, count = (count + 1) / 2)
+    for (int i = 0; i < count; i += 2)
+      sums[i / 2] = add_neighbours(e, LLVMFAdd, sums[i], sums[MIN(i + 1, count - 1)], block->lanes);
+  for (int i = 0; i < count; i++) {
+    Val place = element_at(e, block->vector, first, integer(e, i));
+    store(in_place(e), sums[i], place);
+  }
+}
+
 // Computes `height` rows of the tile, from row `skip`, if the condition holds.
 static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, int height) {
   int64_t known;
@@ -130,13 +144,7 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
     block.sums[block.count++] = LLVMConstNull(block.vector);
   block.sums[block.count++] = LLVMGetParam(e->function, PANEL);
   multiply_from(e, &block, 0);
-  Val first = element_at(e, t->element, t->memory, times(e, skip, t->lanes));
-  for (int i = 0; i < height * block.vectors; i++) {
-    Val sum = block.sums[i];
-    while (lane_count(sum) > t->lanes) sum = add_neighbours(e, LLVMFAdd, sum);
-    Val place = element_at(e, LLVMTypeOf(sum), first, integer(e, i));
-    store(in_place(e), sum, place);
-  }
+  store_sums(e, &block, element_at(e, t->element, t->memory, times(e, skip, t->lanes)));
   if (branch) close_branch(e, branch, condition);
 }
 
@@ -194,7 +202,7 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
 void emit_contraction(Emitter *e, const Val *range) {
   const Kernel *k = e->kernel;
   Tile t = describe_tile(e);
-  t.memory = stack_array(e, t.element, t.rows->step * t.lanes);
+  t.memory = stack_array(e, t.element, t.rows->step * t.lanes + target_lanes(e->target));
   if (uses_matrix_unit(k)) matrix_configure(e, integer(e, t.rows->step));
   Walk columns, units;
   if (k->rows_first) open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);

@@ -9,7 +9,7 @@
 
 #include "lower/lowering.h"
 
-enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, BUSY_SUMS = 10, LEAST_GROUPS = 8 };
+enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, BUSY_SUMS = 10 };
 enum { MATRIX_SIDE = 16, LEAST_MATRIX_DEPTH = 16 };
 enum { DEEP_SUM = 2048, PART_DEPTH = 1536, MAX_PARTS = 32, LEAST_CUT_ROWS = 32 };
 
@@ -23,32 +23,58 @@ static Extent row_count(Lowering *l, const Contraction *c, int first) {
   return extent_product(l->extents, c->result.shape + first, c->end_row - first);
 }
 
-// The tile that wastes least on loads and on columns past the last, and whose panel stays in cache.
-static void choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
-  double columns = typical(c->result.shape[c->result.rank - 1]);
-  double depth = typical_depth(l, c->reduced, c->depth) / c->products.group, best = 0;
-  int lanes = l->target->vector_bytes / type_info[c->products.sum].size;
-  int spare = l->target->has_fma ? 2 : 3;
+// Few columns would leave a vector idle, or load as often as they multiply. So if one panel holds
+// them all, each may have `share` lanes, for as many neighbours of the sum.
+static bool can_share(Lowering *l, const Contraction *c, int share, int vectors) {
+  Extent inner = c->reduced[c->depth - 1], columns = c->result.shape[c->result.rank - 1];
+  return c->products.sum == TJ_F32 && c->a->kind == NODE_LOAD &&
+         columns->range.high <= vectors * target_lanes(l->target) / share &&
+         (vectors == 1 || node_is_constant(l->nodes, c->b)) && // or else packing costs more
+         !(c->a->index->variables & inner->variables) && is_contiguous(l, c->a->offset, inner, 0) &&
+         extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, share)), 0);
+}
+
+// The part of a tile's time that is useful. The rest goes on loads, on columns past the last, on
+// adding up shared lanes, and on a panel that does not stay in cache.
+static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int vectors,
+                         int share) {
+  double columns = typical(c->result.shape[c->result.rank - 1]), products = t->height * vectors;
+  double steps = typical_depth(l, c->reduced, c->depth) / c->products.group / share;
+  double merit = columns / (double)round_up((int64_t)MIN(columns, INT32_MAX), t->width);
+  merit *= products / (products + 0.5 * (t->height + vectors));
+  merit *= steps / (steps + 3 - 3.0 / share);
+  if (steps * vectors * l->target->vector_bytes > 0.6 * (double)l->target->cache_bytes)
+    merit *= 0.6;
+  // A last tile of few sums takes as long as one of BUSY_SUMS.
   Extent rows = row_count(l, c, c->first_row);
+  double last =
+      extent_is_constant(rows) && rows->value > t->height ? (double)(rows->value % t->height) : 0;
+  if (last > 0) merit /= 1 + fmax(0, (double)BUSY_SUMS / vectors - last) / (double)rows->value;
+  return merit;
+}
+
+// Returns how many lanes each column has.
+static int choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
+  int lanes = l->target->vector_bytes / type_info[c->products.sum].size, chosen = 1;
+  int spare = l->target->has_fma ? 2 : 3;
+  double best = 0;
   for (int vectors = 1; vectors <= MAX_VECTORS; vectors++) {
     // LLVM takes apart narrow vectors whose length is no power of two.
     if (vectors == 3 && result_of(l)->type != TJ_F32) continue;
-    int height = MIN(MAX_HEIGHT, (l->target->registers - vectors - spare) / vectors);
-    if (height > 4) height -= height % 2;
-    int64_t padded = round_up((int64_t)MIN(columns, INT32_MAX), (int64_t)vectors * lanes);
-    double products = height * vectors;
-    double merit = columns / (double)padded * products / (products + 0.5 * (height + vectors));
-    if (depth * vectors * l->target->vector_bytes > 0.6 * (double)l->target->cache_bytes)
-      merit *= 0.6;
-    // A last tile of few sums takes as long as one of BUSY_SUMS.
-    double last =
-        extent_is_constant(rows) && rows->value > height ? (double)(rows->value % height) : 0;
-    if (last > 0) merit /= 1 + fmax(0, (double)BUSY_SUMS / vectors - last) / (double)rows->value;
-    if (merit <= best) continue;
-    best = merit;
-    tiling->height = height;
-    tiling->width = vectors * lanes;
+    Tiling t = {.first_row = c->first_row, .end_row = c->end_row};
+    t.height = MIN(MAX_HEIGHT, (l->target->registers - vectors - spare) / vectors);
+    if (t.height > 4) t.height -= t.height % 2;
+    for (int share = 1; share == 1 || (share < lanes && can_share(l, c, share, vectors));
+         share *= 2) {
+      t.width = vectors * lanes / share;
+      double merit = tile_merit(l, c, &t, vectors, share);
+      if (merit <= best) continue;
+      best = merit;
+      *tiling = t;
+      chosen = share;
+    }
   }
+  return chosen;
 }
 
 // A subnormal factor slows a multiply-add a hundredfold, and the specification lets it be zero.
@@ -164,29 +190,10 @@ static void join_variables(Lowering *l, struct Node *dot, Extent *outer, Extent 
   *inner = joined;
 }
 
-// Few columns would leave most of a vector idle, so each takes several neighbours of the sum at
-// once. Returns how many.
-static int fill_lanes(Lowering *l, const Contraction *c) {
-  Extent inner = c->reduced[c->depth - 1], columns = c->result.shape[c->result.rank - 1];
-  int group = target_lanes(l->target) / 2;
-  if (c->products.sum != TJ_F32 || c->a->kind != NODE_LOAD ||
-      c->a->index->variables & inner->variables || !is_contiguous(l, c->a->offset, inner, 0))
-    return 1;
-  while (group > 1 &&
-         (columns->range.high > target_lanes(l->target) / group ||
-          !extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, group)), 0) ||
-          typical_depth(l, c->reduced, c->depth) < LEAST_GROUPS * group))
-    group /= 2;
-  return group;
-}
-
 Node contract(Lowering *l, const Contraction *given, Tiling *tiling) {
   Extents *x = l->extents;
   Contraction own = *given, *c = &own;
-  *tiling = (Tiling){.first_row = c->first_row, .end_row = c->end_row};
-  choose_tile(l, c, tiling);
-  int filling = fill_lanes(l, c), group = c->products.group *= filling;
-  if (filling > 1) tiling->width = target_lanes(l->target) / filling;
+  int share = choose_tile(l, c, tiling), group = c->products.group *= share;
 
   Extent reduced[MAX_REDUCED], values[MAX_VARIABLES] = {0};
   for (int i = 0; i < c->depth; i++) reduced[i] = c->reduced[i];

@@ -72,20 +72,17 @@ static Term part(Extent e, ExtentKind kind, int i) {
 int extent_term_count(Extent e) { return part_count(e, EXTENT_SUM); }
 Term extent_term(Extent e, int i) { return part(e, EXTENT_SUM, i); }
 
-static int by_creation(const void *a, const void *b) {
-  return ((const Term *)a)->extent->id - ((const Term *)b)->extent->id;
-}
-
 // Writes the parts of a and of b in order, scaling those of b.
 static int merge_parts(Extents *pool, ExtentKind kind, Extent a, Extent b, int64_t scale,
                        Term *terms) {
-  int count = 0;
-  for (int i = 0; i < part_count(a, kind); i++) terms[count++] = part(a, kind, i);
+  int count = 0, taken = 0;
   for (int i = 0; i < part_count(b, kind); i++) {
     Term term = part(b, kind, i);
+    while (taken < part_count(a, kind) && part(a, kind, taken).extent->id <= term.extent->id)
+      terms[count++] = part(a, kind, taken++);
     terms[count++] = (Term){multiply_add(pool, term.factor, scale, 0), term.extent};
   }
-  qsort(terms, (size_t)count, sizeof *terms, by_creation);
+  while (taken < part_count(a, kind)) terms[count++] = part(a, kind, taken++);
   return count;
 }
 
@@ -316,9 +313,13 @@ Extent extent_exp2(Extents *pool, Extent a) { return unary(pool, EXTENT_EXP2, a)
 Extent extent_substitute(Extents *pool, Extent e, const Extent *values) {
   if (!e->variables) return e;
   if (e->kind == EXTENT_VARIABLE) return values[e->value] ? values[e->value] : e;
-  Extent result = e->kind == EXTENT_SUM ? extent_constant(pool, e->value) : NULL;
+  Extent result = e->kind == EXTENT_SUM ? e : NULL;
   for (int i = 0; i < e->count; i++) {
-    Term term = {e->terms[i].factor, extent_substitute(pool, e->terms[i].extent, values)};
+    Term old = e->terms[i], term = {old.factor, extent_substitute(pool, old.extent, values)};
+    if (e->kind == EXTENT_SUM) { // most of whose terms stay as they are
+      if (term.extent == old.extent) continue;
+      term.extent = extent_sub(pool, term.extent, old.extent);
+    }
     result = result ? combine(pool, e->kind, result, term) : term.extent;
   }
   return e->kind >= EXTENT_LOG2 ? unary(pool, e->kind, result) : result;

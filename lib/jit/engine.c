@@ -1,5 +1,6 @@
 // The engine, and what all calls into the library share: the fork gate and LLVM's set-up.
 #include <llvm-c/LLJITUtils.h>
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <sched.h>
 #include <unistd.h>
@@ -43,6 +44,10 @@ static void renew_gate(void) {
 static void set_up(void) {
   LLVMInitializeNativeTarget();
   LLVMInitializeNativeAsmPrinter();
+  // Strength reduction takes a quarter of LLVM's time, and the emitters' addresses are as quick as
+  // its own. This copy of LLVM is hidden, so the option does not reach a host's.
+  const char *options[] = {"tosa-jit", "-disable-lsr"};
+  LLVMParseCommandLineOptions(COUNT_OF(options), options, "");
   pthread_atfork(close_gate, open_gate, renew_gate);
 }
 

@@ -14,7 +14,6 @@ static const char *const kind_names[] = {
 typedef struct Printer {
   Text text;
   Kernel *kernel;
-
 } Printer;
 
 static void note_symbols(Printer *p, Extent e) {
@@ -44,8 +43,9 @@ static void add_lanes(Printer *p, Lanes lanes) {
 }
 
 static void add_kind(Printer *p, int64_t kind) {
-  text_add(&p->text, " ");
-  for (const char *c = kind_names[kind]; *c; c++) text_add(&p->text, "%c", tolower(*c));
+  size_t start = p->text.length;
+  text_add(&p->text, " %s", kind_names[kind]);
+  for (char *c = p->text.chars + start; *c; c++) *c = (char)tolower(*c);
 }
 
 static void add_place(Printer *p, Node load) {

@@ -34,9 +34,9 @@ double typical(Extent e) {
 }
 
 Extent stride_along(Lowering *l, Extent offset, Extent variable) {
-  if (!variable->variables) return number(l, 0);
-  Extent values[MAX_VARIABLES];
-  for (int i = 0; i < MAX_VARIABLES; i++) values[i] = number(l, 0);
+  Extent values[MAX_VARIABLES], zero = number(l, 0);
+  if (!(variable->variables & offset->variables)) return zero;
+  for (int i = 0; i < MAX_VARIABLES; i++) values[i] = zero;
   Extent origin = extent_substitute(l->extents, offset, values);
   values[variable->value] = number(l, 1);
   return extent_sub(l->extents, extent_substitute(l->extents, offset, values), origin);

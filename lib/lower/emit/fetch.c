@@ -78,9 +78,11 @@ static Val list_lines(Emitter *e, const Tile *t) {
         lines[count++] = element_at(e, e->i8, emit_address(e, n, 0), integer(e, at));
     }
   }
-  for (int i = 0; i < TABLE_LINES; i++) {
+  Val idle = splat(e, table, TABLE_LINES);
+  store(after(e, NULL, 0), idle, table);
+  for (int i = 0; i < count; i++) {
     Val place = element_at(e, e->pointer, table, integer(e, i));
-    store(i < count ? in_place(e) : after(e, NULL, 0), i < count ? lines[i] : table, place);
+    store(in_place(e), lines[i], place);
   }
   return table;
 }

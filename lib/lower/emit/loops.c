@@ -49,9 +49,6 @@ void close_loop(Emitter *e, Counter *loop) {
   if (!loop->header) return;
   Val enters = loop->may_be_empty ? compare(e, LLVMIntSLT, loop->begin, loop->end) : NULL;
   Val next = LLVMBuildNSWAdd(in_place(e), loop->index, integer(e, 1), "");
-  // Strength reduction would be a third of LLVM's time, and finds nothing that split_constant has
-  // not. It cannot see through llvm.expect, which is just its operand.
-  next = call(e, "llvm.expect", &e->i64, 1, (Val[]){next, integer(e, 0)}, 2);
   Val repeats = LLVMBuildICmp(e->builder, LLVMIntNE, next, loop->end, "");
   LLVMBasicBlockRef from[] = {NULL, e->level->block};
   from[0] = leave_level(e);

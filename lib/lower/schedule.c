@@ -187,9 +187,9 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     Node n = nodes.items[i];
     if (!(n->variables & VARIABLE_BIT(last))) continue;
     widest = MAX(widest, MIN(type_info[n->type].size, 4));
-    // A long polynomial waits on itself unless there are several to interleave.
+    // A long polynomial waits on itself unless there are several to interleave. exp's is short.
     if (n->kind >= NODE_EXP && s->kernel->stores.count == 1)
-      vectors = MAX(vectors, l->target->registers / 8);
+      vectors = MAX(vectors, l->target->registers / (n->kind >= NODE_LOG ? 4 : 8));
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;

@@ -9,17 +9,21 @@ enum {
   STREAMED_BYTES = 16 << 20,
   LEAST_STREAMED = 16, // bytes in one store
   LEAD_BYTES = 2048,   // between a prefetch and its use
+  LEAD_TURNS = 8,      // of the loop, if that is more
   LEAST_FETCHED_BYTES = 32 << 10,
   RUN_LINES = 8,
   FEW_STREAMS = 32, // a reduction this short reads its rows side by side, and needs less lead
 };
 
 // A large result that is only written need not be read into the cache first. That pays only if
-// whole lines are written at once, so rows that do not follow one another must be whole lines.
+// whole lines are written at once. A transposition sees to that itself; in a loop nest, rows that
+// do not follow one another must be whole lines.
 static void plan_streaming(Lowering *l, Kernel *k) {
   Extents *x = l->extents;
   Node target = k->stores.items[0].target;
-  if (target->stage->kind != STAGE_OUTPUT || !k->lanes.lane || k->stores.count > 1) return;
+  if (target->stage->kind != STAGE_OUTPUT || !k->lanes.lane || k->stores.count > 1 ||
+      !extent_is(target->index, 0))
+    return;
   int size = type_info[target->type].size, bytes = lane_width(k->lanes) * size;
   if (bytes < (k->tile ? CACHE_LINE : LEAST_STREAMED) || kernel_dot(k)) return;
   // Only the start of a row is tested for alignment, so its vectors must follow one another.
@@ -30,9 +34,9 @@ static void plan_streaming(Lowering *l, Kernel *k) {
     return;
   Extent condition = extent_affine(x, target->stage->size, 1, -STREAMED_BYTES / size);
   k->row_alignment = LEAST_STREAMED;
-  if (k->loop_count > 1) {
+  if (k->loop_count > 1 && !k->tile) {
     Extent row = extent_affine(x, k->lanes.full, lane_width(k->lanes), 0);
-    if (k->tile || stride_along(l, target->offset, k->loops[k->loop_count - 2].variable) != row)
+    if (stride_along(l, target->offset, k->loops[k->loop_count - 2].variable) != row)
       k->row_alignment = CACHE_LINE;
     Extent over =
         extent_add(x, extent_mod(x, row, number(l, k->row_alignment / size)), k->lanes.rest);
@@ -58,6 +62,7 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
   Lanes lanes = k->lanes;
   Extent rows = k->loop_count > 1 ? k->loops[k->loop_count - 2].variable : NULL;
   int lead = LEAD_BYTES / type_info[access->type].size;
+  if (lanes.lane) lead = MAX(lead, LEAD_TURNS * lane_width(lanes));
   Extent vectors = lanes.lane ? extent_of(l, lanes.variable) : NULL;
   for (int i = nodes.count - 1; i >= 0; i--) { // the innermost reduction comes last
     Node n = nodes.items[i];

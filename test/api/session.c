@@ -114,6 +114,42 @@ static void test_unaligned_buffers(Model m) {
   free(x.data);
 }
 
+// Results this large bypass the cache, by stores that depend on their alignment.
+static void test_large_result(const char *text, bool transposes, tj_policy policy) {
+  enum { ROWS = 2064, COLUMNS = 2051, MARGIN = 128, UNTOUCHED = 0xA5 };
+  static const int offsets[] = {0, 2, 4, 16, 60};
+  Model m = open_text(text, (tj_engine_options){.policy = policy}, NULL);
+  tj_tensor x = matrix(ROWS, COLUMNS), y;
+  size_t bytes = tj_tensor_bytes(&x), room = bytes + (size_t)2 * MARGIN;
+  unsigned char *memory = aligned_alloc(MARGIN / 2, room);
+  float *in = x.data, *want = malloc(bytes);
+  CHECK(memory && want);
+  for (int i = 0; i < ROWS * COLUMNS; i++)
+    want[transposes ? i % COLUMNS * ROWS + i / COLUMNS : i] = -(in[i] = (float)(i + 1));
+  OK(tj_session_shapes(m.session, &x, 1, &y, 1, &error));
+  for (size_t i = 0; i < sizeof offsets / sizeof *offsets; i++) {
+    size_t start = MARGIN + (size_t)offsets[i];
+    y.data = (char *)memset(memory, UNTOUCHED, room) + start;
+    OK(tj_session_run_into(m.session, &x, 1, &y, 1, &error));
+    CHECK(!memcmp(memory + start, want, bytes));
+    for (size_t at = 0; at < room - bytes; at++)
+      CHECK(memory[at < start ? at : at + bytes] == UNTOUCHED);
+  }
+  free(want);
+  free(memory);
+  free(x.data);
+  close_model(m);
+}
+
+#define NEGATING(op)                                                                               \
+  "!t = tensor<?x?xf32> func.func @main(%x: !t) -> !t { %y = " op " : (!t) -> !t\n"                \
+  "%z = tosa.negate %y : (!t) -> !t  return %z : !t }"
+
+static void test_large_results(tj_policy policy) {
+  test_large_result(NEGATING("tosa.identity %x"), false, policy);
+  test_large_result(NEGATING("tosa.transpose %x {perms = array<i32: 1, 0>}"), true, policy);
+}
+
 static void test_overlapping_outputs(void) {
   Model m = open_text("!t = tensor<2xf32> func.func @main(%x: !t) -> (!t, !t) { "
                       "return %x, %x : !t, !t }",
@@ -203,6 +239,8 @@ int main(void) {
   test_variables();
   test_custom_with_many_tensors();
   test_overlapping_outputs();
+  test_large_results(TJ_ALWAYS);
+  test_large_results(TJ_NEVER);
   Model m = open_model("rows", (tj_engine_options){0});
   test_results_as_inputs(m);
   test_unaligned_buffers(m);

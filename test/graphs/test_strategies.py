@@ -69,6 +69,10 @@ def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
         ((1050, 1001, 4), (1, 0, 2), "aligned to 16"),
         ((2064, 2050), (1, 0), "large"),
         ((2051, 2069), (1, 0), "large"),
+        ((2072, 2069), (1, 0), "large"),
+        ((3, 37, 40001), (0, 2, 1), "large"),
+        ((7, 19, 33000), (0, 2, 1), "large"),
+        ((9, 500001), (1, 0), "large"),
     ],
 )
 def test_transposing_a_large_result(model, extents, perms, sign):
@@ -140,3 +144,19 @@ def test_narrow_matmul_with_a_short_last_tile(model, columns, depth):
     program = model(one_op("matmul", operands, f"1x?x{columns}xf32"))
     requests = ([f32(1, rows, depth)] for rows in (1, 7, 11, 29))
     program.gives(lambda x: x @ w.astype(np.float64), *requests)
+
+
+def test_large_transpositions_widened_and_joined(model):
+    text = """
+!x = tensor<?x?xi32>
+!wide = tensor<?x?xi64>
+func.func @main(%a: !x, %b: !x) -> !wide {
+  %c = tosa.transpose %a {perms = array<i32: 1, 0>} : (!x) -> !x
+  %d = tosa.transpose %b {perms = array<i32: 1, 0>} : (!x) -> !x
+  %e = tosa.cast %c : (!x) -> !wide
+  %f = tosa.cast %d : (!x) -> !wide
+  %r = tosa.concat %e, %f {axis = 1 : i32} : (!wide, !wide) -> !wide
+  return %r : !wide
+}"""
+    request = [ints(np.int32, rows, 1531, limit=2**31) for rows in (1001, 408)]
+    model(text).gives(lambda a, b: np.concatenate([a.T, b.T], 1), request)

@@ -64,7 +64,7 @@ static Val load_repeated(Emitter *e, const Block *block, Val place) {
 static void multiply_vectors(Emitter *e, Block *block) {
   const Tile *t = block->tile;
   Node dot = e->kernel->tile;
-  Val panel = emit_address(e, dot->args[1], 0), b[MAX_VECTORS], *sum = block->sums;
+  Val panel = emit_address(e, dot->args[1]), b[MAX_VECTORS], *sum = block->sums;
   for (int j = 0; j < block->vectors; j++) {
     Val place = element_at(e, block->vector, panel, integer(e, j));
     b[j] = load(in_place(e), block->vector, place);

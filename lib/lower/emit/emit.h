@@ -36,6 +36,7 @@ typedef struct Emitter {
   const int64_t *symbols; // NULL in generic code
   Type i1, i8, i32, i64, f32, f64, pointer;
   Val function, buffers[MAX_BUFFERS], zeros, spare;
+  Val leftovers; // of a transposition that streams: a vector for each row, indexed by the row
   Level *root, *level;
   Binding bindings[MAX_VARIABLES];
   int clock;
@@ -138,17 +139,26 @@ void bind_variable(Emitter *e, Extent variable, Val value);
 Val emit_extent(Emitter *e, Extent extent);
 // Whether it is not negative; NULL if that is certain.
 Val emit_condition(Emitter *e, Extent condition);
-// The address of a lane of a load, whatever its guard.
-Val emit_address(Emitter *e, Node load, int lane);
+// The address of a lane of a load, or of its first, whatever its guard.
+Val emit_lane_address(Emitter *e, Node load, Val lane);
+Val emit_address(Emitter *e, Node load);
+// That of the first lane of the first vector of the kernel's lanes.
+Val emit_row_address(Emitter *e, Node load);
 // That of the first lane, but an address of zeros where the guard, which no lane decides, fails.
 // Both advance by `step` elements with the variable `inner`.
 Val emit_guarded_address(Emitter *e, Node load, Extent inner, int64_t step);
 // A vector from one address, or from one for each lane. `mask` may be NULL.
 Val load_vector(Emitter *e, Type element, Val address, Val mask);
 Val emit_load(Emitter *e, Node load);
+void store_masked(Emitter *e, Val value, Val address, Val mask);
+void emit_store(Emitter *e, Store store);
+
+// ---- stream.c
+
 // Whether the kernel's stores may bypass the cache; NULL if they never do.
 Val emit_streams(Emitter *e);
-void emit_store(Emitter *e, Store store);
+// Stores every lane of a contiguous target.
+void store_whole(Emitter *e, Node target, Val value, Val address);
 
 // ---- scalar.c, convert.c and math.c
 
@@ -167,8 +177,8 @@ Val emit_math(Emitter *e, NodeKind kind, Val a, Val b);
 // Starts a function whose first parameters are the kernel's buffers and symbols.
 void open_function(Emitter *e, const char *name, Type *parameters, int count);
 
-// Emits the kernel's Lookahead for a lane of a load or a store, if it has one.
-void fetch_ahead(Emitter *e, Node access, int lane);
+// Emits the kernel's Lookahead for a load or a store, if it has one.
+void fetch_ahead(Emitter *e, Node access);
 void emit_stores(Emitter *e);
 void emit_contraction(Emitter *e, const Val *range);
 void emit_transposition(Emitter *e, const Val *range);

@@ -4,7 +4,7 @@
 // touch. Other kernels prefetch what traffic.c has listed.
 #include "lower/emit/tile.h"
 
-enum { MAX_FETCHES = 12, MANY_TILES = 16, LONE_LEAD = 4096, TABLE_LINES = 64 };
+enum { MAX_FETCHES = 12, MANY_TILES = 16, LONE_LEAD = 4096, TABLE_LINES = 64, TILES_DOWN = 3 };
 
 // Of the panel, for one turn.
 static int64_t turn_bytes(const Emitter *e) {
@@ -51,7 +51,7 @@ static void aim_at_panel(Emitter *e, const Val *range, Val unit, Val column, Fet
                      both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, e->kernel->units)),
                           compare(e, LLVMIntSGT, all, integer(e, e->target->cache_bytes / 2))));
   Val lead = is_alone(e) ? integer(e, LONE_LEAD) : choose(e, returns, sub(e, panel, all), panel);
-  Val next = element_at(e, e->i8, emit_address(e, dot->args[1], 0), lead);
+  Val next = element_at(e, e->i8, emit_address(e, dot->args[1]), lead);
   Val done =
       op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, depth, fetches)));
   f->panel = element_at(e, e->i8, next, done);
@@ -75,7 +75,7 @@ static Val list_lines(Emitter *e, const Tile *t) {
       bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, row)));
       for (int at = 0; at < t->lanes * type_info[n->type].size && count < TABLE_LINES;
            at += CACHE_LINE)
-        lines[count++] = element_at(e, e->i8, emit_address(e, n, 0), integer(e, at));
+        lines[count++] = element_at(e, e->i8, emit_address(e, n), integer(e, at));
     }
   }
   Val idle = splat(e, table, TABLE_LINES);
@@ -110,18 +110,33 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
   // Dense rows follow one another, so the next tile's are one run.
   bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, t->rows->step)));
   bind_variable(e, variable, integer(e, 0));
-  Val next = emit_address(e, e->kernel->tile->args[0], 0);
+  Val next = emit_address(e, e->kernel->tile->args[0]);
   int64_t each = (int64_t)steps_per_turn(e) * t->rows->step * lanes_per_column(e->kernel);
   prefetch(e, element_at(e, t->element, next, times(e, turn, each)), 2);
 }
 
-void fetch_ahead(Emitter *e, Node access, int lane) {
+// NULL if the kernel has no Lookahead for the access.
+static Val address_ahead(Emitter *e, Node access, Val lane) {
   for (int i = 0; i < e->kernel->lookaheads.count; i++) {
     Lookahead ahead = e->kernel->lookaheads.items[i];
-    if (ahead.access != access) continue;
-    Val address = element_at(e, memory_type(e, access->type), emit_address(e, access, lane),
-                             emit_extent(e, ahead.distance));
-    for (int at = 0; at < e->lanes * type_info[access->type].size; at += CACHE_LINE)
-      prefetch(e, element_at(e, e->i8, address, integer(e, at)), 1);
+    if (ahead.access == access)
+      return element_at(e, memory_type(e, access->type), emit_lane_address(e, access, lane),
+                        emit_extent(e, ahead.distance));
   }
+  return NULL;
+}
+
+void fetch_ahead(Emitter *e, Node access) {
+  Val address = address_ahead(e, access, integer(e, 0));
+  for (int at = 0; address && at < e->lanes * type_info[access->type].size; at += CACHE_LINE)
+    prefetch(e, element_at(e, e->i8, address, integer(e, at)), 1);
+}
+
+void fetch_column(Emitter *e, const Tile *t, Val lane) {
+  bind_variable(e, t->rows->variable, t->first_row);
+  Val across = address_ahead(e, e->kernel->tile, lane);
+  if (!across) return;
+  prefetch(e, across, 2);
+  Val column = emit_lane_address(e, e->kernel->tile, lane);
+  prefetch(e, element_at(e, t->row, column, integer(e, TILES_DOWN)), 1);
 }

@@ -1,7 +1,6 @@
 // Indices, and the loads and stores that they address. A symbol is a constant here if the kernel is
 // specialised and a load if it is generic; nothing else tells the two apart.
 #include <stdio.h>
-#include <string.h>
 
 #include "lower/emit/emit.h"
 
@@ -117,13 +116,19 @@ static Val address_without(Emitter *e, Node load, Val lane, Extent skip) {
   return load->args[0] ? element_at(e, element, address, displacement(e, load)) : address;
 }
 
-Val emit_address(Emitter *e, Node load, int lane) {
-  return address_without(e, load, integer(e, lane), NULL);
+Val emit_lane_address(Emitter *e, Node load, Val lane) {
+  return address_without(e, load, lane, NULL);
+}
+
+Val emit_address(Emitter *e, Node load) { return emit_lane_address(e, load, integer(e, 0)); }
+
+Val emit_row_address(Emitter *e, Node load) {
+  return address_without(e, load, integer(e, 0), e->kernel->lanes.variable);
 }
 
 Val emit_guarded_address(Emitter *e, Node load, Extent inner, int64_t step) {
   Val holds = emit_condition(e, load->index);
-  if (!holds) return emit_address(e, load, 0);
+  if (!holds) return emit_address(e, load);
   // Choosing between two rows keeps the choice out of the innermost loop.
   Extent skip = NULL;
   for (int i = 0; i < extent_term_count(load->offset); i++) {
@@ -163,13 +168,13 @@ static Val lane_stride(Emitter *e, Node load, Range *range) {
 static Val lane_addresses(Emitter *e, Node load, Val stride) {
   int64_t known;
   if (!stride)
-    return splat(e, address_without(e, load, e->bindings[LANE_VARIABLE].value, NULL), e->lanes);
+    return splat(e, emit_lane_address(e, load, e->bindings[LANE_VARIABLE].value), e->lanes);
   // Indices of 32 bits gather twice as many lanes at once.
   bool narrow =
       is_known(stride, &known) && known > INT32_MIN / MAX_LANES && known < INT32_MAX / MAX_LANES;
   Val offsets = narrow ? times(e, iota(e->i32, e->lanes), known)
                        : op(e, LLVMMul, iota(e->i64, e->lanes), stride);
-  return element_at(e, memory_type(e, load->type), emit_address(e, load, 0), offsets);
+  return element_at(e, memory_type(e, load->type), emit_address(e, load), offsets);
 }
 
 // ---- Loads and stores
@@ -205,46 +210,21 @@ static Val load_elements(Emitter *e, Node n, Type element) {
     return choose(e, moves, load_vector(e, element, choose(e, moves, address, e->zeros), e->mask),
                   first);
   }
-  Val address = stride && is_known(stride, &known) && known == 1 ? emit_address(e, n, 0)
+  Val address = stride && is_known(stride, &known) && known == 1 ? emit_address(e, n)
                                                                  : lane_addresses(e, n, stride);
   return load_vector(e, element, address, both(e, e->mask, emit_condition(e, n->index)));
 }
 
 Val emit_load(Emitter *e, Node load) {
-  fetch_ahead(e, load, 0);
+  fetch_ahead(e, load);
   return from_memory(e, load->type, load_elements(e, load, memory_type(e, load->type)));
 }
 
-Val emit_streams(Emitter *e) {
-  int64_t known;
-  if (!e->kernel->streams) return NULL;
-  Val holds = both(e, LLVMConstAllOnes(e->i1), emit_condition(e, e->kernel->streams));
-  return is_known(holds, &known) && !known ? NULL : holds;
-}
-
-static void store_whole(Emitter *e, Node target, Val value, Val address) {
-  const Kernel *k = e->kernel;
-  Val streams = emit_streams(e);
-  LLVMBasicBlockRef branch = NULL;
-  if (streams) {
-    Val row = address_without(e, target, integer(e, 0), k->lanes.variable);
-    Val misfit =
-        op(e, LLVMAnd, cast(e, LLVMPtrToInt, row, e->i64), integer(e, k->row_alignment - 1));
-    int alignment = MIN(k->row_alignment, e->lanes * type_info[target->type].size);
-    streams = both(e, streams, compare(e, LLVMIntEQ, misfit, integer(e, 0)));
-    branch = open_branch(e);
-    Val instruction = LLVMBuildStore(in_place(e), value, address);
-    Val one = LLVMConstInt(e->i32, 1, false);
-    LLVMSetAlignment(instruction, (unsigned)alignment);
-    LLVMSetMetadata(instruction,
-                    LLVMGetMDKindIDInContext(e->context, "nontemporal", strlen("nontemporal")),
-                    LLVMMDNodeInContext(e->context, &one, 1));
-    close_branch(e, branch, streams);
-    branch = open_branch(e);
-  }
-  fetch_ahead(e, target, 0);
-  store(in_place(e), value, address);
-  if (branch) close_branch(e, branch, op(e, LLVMXor, streams, LLVMConstAllOnes(e->i1)));
+void store_masked(Emitter *e, Val value, Val address, Val mask) {
+  Val arguments[] = {value, address, lane_mask(e, mask)};
+  in_place(e);
+  call(e, lane_count(address) ? "llvm.masked.scatter" : "llvm.masked.store",
+       (Type[]){LLVMTypeOf(value), LLVMTypeOf(address)}, 2, arguments, 3);
 }
 
 void emit_store(Emitter *e, Store s) {
@@ -255,7 +235,7 @@ void emit_store(Emitter *e, Store s) {
   Val value = to_memory(e, s.target->type, splat(e, emit_node(e, s.value), vector ? e->lanes : 0));
   Val stride = vector ? lane_stride(e, s.target, &range) : integer(e, 1);
   bool contiguous = stride && is_known(stride, &known) && known == 1;
-  Val address = contiguous ? emit_address(e, s.target, 0) : lane_addresses(e, s.target, stride);
+  Val address = contiguous ? emit_address(e, s.target) : lane_addresses(e, s.target, stride);
   Val mask = vector ? e->mask : NULL, holds = emit_condition(e, s.target->index);
   if (holds && contiguous && !lane_count(holds)) {
     if (!e->spare) e->spare = stack_array(e, e->i64, MAX_LANES);
@@ -275,8 +255,5 @@ void emit_store(Emitter *e, Store s) {
     store(in_place(e), value, address);
     return;
   }
-  Val arguments[] = {value, address, lane_mask(e, mask)};
-  in_place(e);
-  call(e, contiguous ? "llvm.masked.store" : "llvm.masked.scatter",
-       (Type[]){LLVMTypeOf(value), LLVMTypeOf(address)}, 2, arguments, 3);
+  store_masked(e, value, address, mask);
 }

@@ -50,14 +50,14 @@ void matrix_begin(Emitter *e, const Tile *t) {
 
 static Val address_of_row(Emitter *e, const Tile *t, Val row) {
   bind_variable(e, t->rows->variable, row);
-  return emit_address(e, e->kernel->tile->args[0], 0);
+  return emit_address(e, e->kernel->tile->args[0]);
 }
 
 void matrix_multiply(Emitter *e, const Tile *t) {
   // The rows are evenly spaced, and the distance between two is the same at any depth.
   Val stride = sub(e, cast(e, LLVMPtrToInt, address_of_row(e, t, integer(e, 1)), e->i64),
                    cast(e, LLVMPtrToInt, address_of_row(e, t, integer(e, 0)), e->i64));
-  Val a = byte(e, A_REGISTER), panel = emit_address(e, e->kernel->tile->args[1], 0);
+  Val a = byte(e, A_REGISTER), panel = emit_address(e, e->kernel->tile->args[1]);
   instruction(e, "llvm.x86.tileloadd64", (Val[]){a, address_of_row(e, t, t->first_row), stride}, 3);
   for (int j = 0; j < t->lanes / SIDE; j++) {
     Val b = byte(e, B_REGISTER + j % (REGISTERS - B_REGISTER));

@@ -22,6 +22,7 @@ void store_tile(Emitter *e, void *tile, Val vector) {
   Node node = e->kernel->tile;
   Counter row = {integer(e, 0), t->height, .count = 0};
   open_loop(e, &row);
+  if (!kernel_dot(e->kernel)) fetch_column(e, t, row.index);
   bind_variable(e, t->rows->variable, add(e, t->first_row, row.index));
   Val place = element_at(e, t->element, t->memory, times(e, row.index, t->lanes));
   Type type = node->variables & VARIABLE_BIT(LANE_VARIABLE) ? t->row : t->element;

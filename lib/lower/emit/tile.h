@@ -38,6 +38,8 @@ typedef struct Fetches {
 Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, Val column);
 // At the end of each turn of its sum's loop, which carries `panel`.
 void fetch_step(Emitter *e, const Tile *tile, const Fetches *fetches, Val turn, Val *panel);
+// With each row that a transposition stores, one lane of the tiles that it will load.
+void fetch_column(Emitter *e, const Tile *tile, Val lane);
 
 // ---- matrix.c
 

@@ -16,8 +16,7 @@ static void load_columns(Emitter *e, const Tile *t, Val *columns) {
     Val mask = both(e, inside, emit_condition(e, node->index));
     if (e->mask) mask = both(e, mask, compare(e, LLVMIntSLT, integer(e, i), rest));
     bind_variable(e, t->rows->variable, t->first_row);
-    fetch_ahead(e, node, i);
-    columns[i] = load_vector(e, t->element, emit_address(e, node, i), mask);
+    columns[i] = load_vector(e, t->element, emit_lane_address(e, node, integer(e, i)), mask);
   }
   e->bindings[LANE_VARIABLE] = lane;
 }
@@ -47,6 +46,8 @@ static void transpose_tile(Emitter *e, Tile *t) {
 typedef struct Column {
   Tile tile;
   Val first_unit, end_unit;
+  Type stored;   // a vector of the result
+  Val leftovers; // one of those for each row of the block, if the result may stream
 } Column;
 
 static void transpose_column(Emitter *e, void *context, Val vector) {
@@ -55,6 +56,10 @@ static void transpose_column(Emitter *e, void *context, Val vector) {
   Walk units;
   open_walk(e, &units, e->kernel->loops, e->kernel->unit_loops, c->first_unit, c->end_unit);
   set_first_row(e, &c->tile, units.values[units.count - 1]);
+  if (c->leftovers) {
+    Val first = times(e, sub(e, units.counter.index, c->first_unit), c->tile.lanes);
+    e->leftovers = element_at(e, c->stored, c->leftovers, sub(e, first, c->tile.first_row));
+  }
   transpose_tile(e, &c->tile);
   close_walk(e, &units);
 }
@@ -68,7 +73,12 @@ void emit_transposition(Emitter *e, const Val *range) {
   Val size = integer(e, CACHED_ROWS / c.tile.lanes);
   Val streams = emit_streams(e);
   Val count = sub(e, range[1], range[0]);
-  if (streams) size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
+  if (streams) {
+    size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
+    c.stored =
+        LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);
+    c.leftovers = stack_array(e, c.stored, STREAMED_ROWS);
+  }
   Counter blocks = {integer(e, 0),
                     .end = op(e, LLVMUDiv, add(e, count, sub(e, size, integer(e, 1))), size)};
   open_loop(e, &blocks);

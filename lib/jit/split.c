@@ -29,8 +29,8 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
   double rows = operand_bytes(step, 0, symbols), weights = operand_bytes(step, 1, symbols);
   double cache = (double)engine->target.cache_bytes;
   int threads = MIN(job->tasks, engine->options.threads);
-  int64_t blocks = (int64_t)fmin(
-      fmin(ceil(rows / (cache / 4)), (double)ceil_div(job->units, LEAST_TILES)), INT16_MAX);
+  int64_t most = ceil_div(job->units, step->kernel->part_length ? PARTED_TILES : LEAST_TILES);
+  int64_t blocks = (int64_t)fmin(ceil(rows / (cache / 4)), (double)MIN(most, INT16_MAX));
   if (job->columns == 1 ||
       (weights <= fmax(rows, cache / 16) && job->units >= 4 * (int64_t)threads)) {
     blocks = MAX(blocks, weights > cache / 16 && job->columns > 1

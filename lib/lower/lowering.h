@@ -188,8 +188,6 @@ typedef struct Contraction {
 
 // The sum of a * b, for the body of a definition with the tiling that this sets.
 Node contract(Lowering *l, const Contraction *c, Tiling *tiling);
-// The same, but a deep sum is a stage of its own, and then the tiling has no height.
-Node contract_in_parts(Lowering *l, const Contraction *c, Tiling *tiling);
 
 // ---- ops/winograd.c
 

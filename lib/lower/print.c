@@ -108,6 +108,7 @@ const char *kernel_text(Lowering *l, Kernel *k) {
     text_add(&p.text, "\n");
   }
   if (k->cold) text_add(&p.text, "  cold\n");
+  if (k->part_length) text_add(&p.text, "  in parts of %" PRId64 "\n", k->part_length);
   if (k->rows_first) text_add(&p.text, "  rows first\n");
   if (k->large_result) text_add(&p.text, "  large\n");
   if (k->streams) {

@@ -53,6 +53,8 @@ typedef struct Lookahead {
 
 // A contraction's sum of fewer steps than this is too brief to hide its epilogue's prefetches in.
 enum { SHALLOW_SUM = 48 };
+// A sum in parts is carried for this many tiles of rows at a time, on the stack.
+enum { PARTED_TILES = 32 };
 enum { MAX_BUFFERS = 64, MAX_LANES = 256, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
 
 // A loop nest round some stores. A call covers a range of its units, which number the iterations
@@ -74,10 +76,11 @@ typedef struct Kernel {
   LIST(Lookahead) lookaheads;
   NodeList order; // in which to compute the stores' nodes, if not one store after another
 
-  bool rows_first;   // a contraction takes each tile of rows through all its columns
-  bool large_result; // certainly too large to stay in cache
-  Extent streams;    // a condition under which its stores bypass the cache, or NULL
-  int row_alignment; // in bytes, without which they do not
+  int64_t part_length; // of the outermost variable of a sum that is taken in parts, or 0
+  bool rows_first;     // a contraction takes each tile of rows through all its columns
+  bool large_result;   // certainly too large to stay in cache
+  Extent streams;      // a condition under which its stores bypass the cache, or NULL
+  int row_alignment;   // in bytes, without which they do not
   Extent units, columns;
   Extent zeros;                // bytes of zeros that its guarded loads need
   Extent depth;                // iterations of its reduction for each of its loops'

@@ -3,8 +3,11 @@
 //
 // Nothing here looks at a signature. Lanes, tiles and with them the order of every sum are the same
 // for specialised and generic code.
+#include <math.h>
+
 #include "lower/lowering.h"
 
+enum { PANELS_IN_CACHE = 5 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -276,6 +279,23 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
+// A panel of weights must stay in cache while the rows pass, beside the next as that is fetched.
+// So a deep sum goes through the rows a part at a time.
+static void cut_deep_sum(Lowering *l, Kernel *k) {
+  Node dot = kernel_dot(k);
+  if (!dot || !dot->count || uses_matrix_unit(k) || dot->extents[0]->symbolic ||
+      k->depth->symbolic || k->units->range.high < 2)
+    return;
+  double bytes = (double)k->depth->value * (double)dot->value.integer * lane_width(k->lanes) *
+                 type_info[dot->args[1]->type].size;
+  double parts = bytes * PANELS_IN_CACHE / (double)l->target->cache_bytes;
+  if (parts < 1.5) return;
+  int64_t extent = extent_of(l, dot->extents[0])->value;
+  k->part_length = (int64_t)ceil((double)extent / ceil(parts));
+  // The innermost loop may be unrolled.
+  if (dot->count == 1) k->part_length = round_up(k->part_length, CACHE_LINE);
+}
+
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {
   int lanes = target_lanes(s->l->target);
   for (int i = 0; i < last; i++) {
@@ -365,6 +385,7 @@ Kernel *schedule(Lowering *l, const Definition *root) {
   }
   NodeList nodes = all_nodes(&s);
   summarise(l, s.kernel, nodes);
+  cut_deep_sum(l, s.kernel);
   plan_traffic(l, s.kernel, nodes);
   return s.kernel;
 }

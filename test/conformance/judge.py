@@ -19,12 +19,13 @@ NARROW = {
     "FP8E5M2": (ml_dtypes.float8_e5m2, np.uint8),
 }
 
-
+# By the first of these signs that `emit --stage kernels` shows.
 ALGORITHMS = {
-    "Winograd 4x4": r"(\d+x){3}6x6x\d+x",
-    "Winograd 2x2": r"(\d+x){3}4x4x\d+x",
-    "direct, in parts": r"(\d+x){5}",
-    "direct": r"(\d+x){4}",
+    "Winograd 4x4": r" : (\d+x){3}6x6x\d+xf32",
+    "Winograd 2x2": r" : (\d+x){3}4x4x\d+xf32",
+    "direct, in parts": "in parts of",
+    "direct, with shared lanes": r" dot [248] ",
+    "direct": " dot 1 ",
 }
 
 
@@ -95,13 +96,10 @@ def verify(folder, description, name, reference, result):
 
 
 def algorithm_of(folder, description, tool, flags):
-    """Which one a conv2d takes, by the shape of its contraction's result."""
+    """Which one a conv2d takes."""
     command = [tool, "emit", folder / description["tosa_file"], "--stage", "kernels", *flags]
     steps = run(command).stdout.partition("each run:")[2]
-    shapes = re.findall(r" : ((?:\d+x)+)", steps)
-    return next(
-        (name for name, form in ALGORITHMS.items() for s in shapes if re.fullmatch(form, s)), None
-    )
+    return next((name for name, sign in ALGORITHMS.items() if re.search(sign, steps)), None)
 
 
 def judge(folder, tool, flags):

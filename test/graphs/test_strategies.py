@@ -28,21 +28,29 @@ def test_winograd_at_the_ends_of_the_range(model, side, points, inputs, weights)
     np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * abs(want).max())
 
 
-def test_deep_matmul_is_summed_in_parts(model):
-    w = f32(2, 3072, 37)
-    program = model(
-        one_op("matmul", ["2x?x3072xf32", mlir.const(w, "f32"), ZERO, ZERO], "2x?x37xf32")
-    )
-    assert "x2x37xf32" in program.kernels()
-    program.gives(lambda x: x @ w.astype(np.float64), [f32(2, 1, 3072)], [f32(2, 45, 3072)])
+@pytest.mark.parametrize(("depth", "columns"), [(40000, 70), (40001, 37), (70002, 12)])
+def test_deep_matmul_is_summed_in_parts(model, depth, columns):
+    w = f32(1, depth, columns)
+    operands = [f"1x?x{depth}xf32", mlir.const(w, "f32"), ZERO, ZERO]
+    program = model(one_op("matmul", operands, f"1x?x{columns}xf32"))
+    assert "in parts" in program.kernels()
+    program.gives(lambda x: x @ w.astype(np.float64), [f32(1, 1, depth)], [f32(1, 431, depth)])
+
+
+def test_deep_integer_matmul_is_summed_in_parts(model):
+    operands = ["2x?x70001xi8", "2x70001x21xi8", const("i8", 3), const("i8", 0)]
+    program = model(one_op("matmul", operands, "2x?x21xi32"))
+    assert "in parts" in program.kernels()
+    request = [ints(np.int8, 2, 29, 70001, limit=128), ints(np.int8, 2, 70001, 21, limit=128)]
+    program.gives(lambda x, y: (x.astype(np.int32) - 3) @ y, request)
 
 
 def test_deep_convolution_is_summed_in_parts(model):
-    w, bias, window = f32(19, 3, 3, 260), f32(19), {**SAME, "stride": (2, 2)}
-    operands = ["?x7x9x260xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    w, bias, window = f32(19, 3, 3, 4100), f32(19), {**SAME, "stride": (2, 2)}
+    operands = ["?x7x9x4100xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
     program = model(convolution("conv2d", operands, "?x4x5x19xf32", **window))
-    assert "x3x19xf32" in program.kernels()
-    program.gives(lambda x: oracle.conv(x, w, bias, **window), [f32(3, 7, 9, 260)])
+    assert "in parts" in program.kernels()
+    program.gives(lambda x: oracle.conv(x, w, bias, **window), [f32(3, 7, 9, 4100)])
 
 
 @pytest.mark.parametrize(

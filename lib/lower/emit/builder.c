@@ -175,6 +175,12 @@ Val shuffle(Emitter *e, Val a, Val b, const int *lanes, int count) {
        LLVMBuildShuffleVector(e->builder, a, b, order, ""));
 }
 
+Val first_lanes(Emitter *e, Val v, int count) {
+  int order[MAX_LANES];
+  for (int i = 0; i < count; i++) order[i] = i;
+  return count == lane_count(v) ? v : shuffle(e, v, v, order, count);
+}
+
 Val element_at(Emitter *e, Type element, Val pointer, Val index) {
   int64_t known;
   if (is_known(index, &known) && !known) return pointer;

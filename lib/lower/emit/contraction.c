@@ -7,7 +7,7 @@
 
 enum { MAX_UNROLLED_DEPTH = 4, LONG_SUM = 256, MAX_VECTORS = 4 };
 // The parameters of that function, after the kernel's buffers and symbols.
-enum { MEMORY = 2, PANEL, PANEL_STEP, TABLE, LOOP_VALUES };
+enum { MEMORY = 2, PANEL, PANEL_STEP, TABLE, PART, LOOP_VALUES };
 
 // Some rows of a tile.
 typedef struct Block {
@@ -25,6 +25,10 @@ int steps_per_turn(const Emitter *e) {
   bool even = extent && extent_is_constant(extent) && extent->value % 2 == 0;
   int least = e->target->registers < 32 ? MAX_UNROLLED_DEPTH + 1 : LONG_SUM;
   return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
+}
+
+int64_t part_count(const Kernel *k) {
+  return k->part_length ? ceil_div(k->tile->extents[0]->range.high + 1, k->part_length) : 1;
 }
 
 // The first `lanes` sums of neighbouring lanes, in `a` and then in `b`.
@@ -105,8 +109,13 @@ static void multiply_from(Emitter *e, Block *block, int depth) {
     for (int i = 0; i < extent->value; i++) multiply_turn(e, block, variable, integer(e, i));
     return;
   }
-  Val turns = op(e, LLVMUDiv, emit_extent(e, extent), integer(e, last ? steps_per_turn(e) : 1));
+  int steps = last ? steps_per_turn(e) : 1;
+  Val turns = op(e, LLVMUDiv, emit_extent(e, extent), integer(e, steps));
   Counter loop = {integer(e, 0), turns, .carried = block->sums, .count = block->count};
+  if (!depth && e->kernel->part_length) {
+    loop.begin = times(e, block->tile->part, e->kernel->part_length / steps);
+    loop.end = least(e, add(e, loop.begin, integer(e, e->kernel->part_length / steps)), turns);
+  }
   open_loop(e, &loop);
   bind_variable(e, variable, loop.index);
   if (last)
@@ -116,15 +125,23 @@ static void multiply_from(Emitter *e, Block *block, int depth) {
   close_loop(e, &loop);
 }
 
-// Adds up the lanes that share a column. Less than a vector of waste may follow the block's rows.
+// Adds up the lanes that share a column, and the parts so far. The zeros are as large as any tile.
 static void store_sums(Emitter *e, Block *block, Val first) {
+  const Tile *t = block->tile;
   Val *sums = block->sums;
   int count = block->height * block->vectors;
   for (int share = lanes_per_column(e->kernel); share > 1; share /= 2, count = (count + 1) / 2)
     for (int i = 0; i < count; i += 2)
       sums[i / 2] = add_neighbours(e, LLVMFAdd, sums[i], sums[MIN(i + 1, count - 1)], block->lanes);
+  sums[count - 1] =
+      first_lanes(e, sums[count - 1], block->height * t->lanes - (count - 1) * block->lanes);
+  Val before = choose(e, compare(e, LLVMIntEQ, t->part, integer(e, 0)), e->zeros, first);
   for (int i = 0; i < count; i++) {
-    Val place = element_at(e, block->vector, first, integer(e, i));
+    Val place = element_at(e, block->vector, before, integer(e, i));
+    if (e->kernel->part_length)
+      sums[i] = op(e, is_float(e->kernel->tile->type) ? LLVMFAdd : LLVMAdd, sums[i],
+                   load(in_place(e), LLVMTypeOf(sums[i]), place));
+    place = element_at(e, block->vector, first, integer(e, i));
     store(in_place(e), sums[i], place);
   }
 }
@@ -182,6 +199,7 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
   LLVMSetLinkage(e->function, LLVMInternalLinkage);
   Tile t = describe_tile(e);
   t.memory = LLVMGetParam(e->function, MEMORY);
+  t.part = LLVMGetParam(e->function, PART);
   for (int i = 0, next = LOOP_VALUES; i < k->loop_count; i++) {
     Val value = LLVMIsConstant(values[i]) ? values[i] : LLVMGetParam(e->function, (unsigned)next++);
     bind_variable(e, k->loops[i].variable, value);
@@ -199,28 +217,50 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
                  (unsigned)count, "");
 }
 
-void emit_contraction(Emitter *e, const Val *range) {
+// Runs the tile at hand, and the epilogue if that was the last part of its sum.
+static void emit_tile(Emitter *e, Tile *t, const Val *range, const Walk *units,
+                      const Walk *columns) {
   const Kernel *k = e->kernel;
+  set_first_row(e, t, units->values[units->count - 1]);
+  Fetches f = fetch_prepare(e, t, range, units->counter.index, columns->counter.index);
+  Val buffers = LLVMGetParam(e->function, 0), symbols = LLVMGetParam(e->function, 1);
+  Val arguments[LOOP_VALUES + MAX_LOOPS] = {buffers, symbols, t->memory, f.panel,
+                                            f.step,  f.table, t->part};
+  Val values[MAX_LOOPS] = {0};
+  for (int i = 0; i < k->loop_count; i++)
+    values[i] = i < units->count ? units->values[i] : columns->values[i - units->count];
+  call_multiply(e, arguments, values);
+
+  LLVMBasicBlockRef branch = k->part_length ? open_branch(e) : NULL;
+  Val panel = columns->values[columns->count - 1];
+  each_vector(e, k->lanes, panel, add(e, panel, integer(e, 1)), NULL, store_tile, t);
+  if (branch)
+    close_branch(e, branch, compare(e, LLVMIntEQ, t->part, integer(e, part_count(k) - 1)));
+}
+
+void emit_contraction(Emitter *e, const Val *whole) {
+  const Kernel *k = e->kernel;
+  Val range[] = {whole[0], whole[1], whole[2], whole[3]};
   Tile t = describe_tile(e);
-  t.memory = stack_array(e, t.element, t.rows->step * t.lanes + target_lanes(e->target));
+  int size = t.rows->step * t.lanes;
+  Val memory = t.memory = stack_array(e, t.element, (k->part_length ? PARTED_TILES : 1) * size);
   if (uses_matrix_unit(k)) matrix_configure(e, integer(e, t.rows->step));
+  Counter blocks = {0}, parts = {integer(e, 0), .end = integer(e, part_count(k))};
+  if (k->part_length) open_blocks(e, &blocks, range, integer(e, PARTED_TILES));
   Walk columns, units;
   if (k->rows_first) open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);
   open_walk(e, &columns, k->loops + k->unit_loops, k->loop_count - k->unit_loops, range[2],
             range[3]);
+  open_loop(e, &parts);
+  t.part = parts.index;
   if (!k->rows_first) open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);
-  set_first_row(e, &t, units.values[units.count - 1]);
-  Fetches f = fetch_prepare(e, &t, range, units.counter.index, columns.counter.index);
-  Val buffers = LLVMGetParam(e->function, 0), symbols = LLVMGetParam(e->function, 1);
-  Val arguments[LOOP_VALUES + MAX_LOOPS] = {buffers, symbols, t.memory, f.panel, f.step, f.table};
-  Val values[MAX_LOOPS] = {0};
-  for (int i = 0; i < k->loop_count; i++)
-    values[i] = i < units.count ? units.values[i] : columns.values[i - units.count];
-  call_multiply(e, arguments, values);
-
-  Val panel = columns.values[columns.count - 1];
-  each_vector(e, k->lanes, panel, add(e, panel, integer(e, 1)), NULL, store_tile, &t);
+  if (k->part_length)
+    t.memory =
+        element_at(e, t.element, memory, times(e, sub(e, units.counter.index, range[0]), size));
+  emit_tile(e, &t, range, &units, &columns);
   close_walk(e, k->rows_first ? &columns : &units);
+  close_loop(e, &parts);
   close_walk(e, k->rows_first ? &units : &columns);
+  close_loop(e, &blocks);
   if (uses_matrix_unit(k)) matrix_release(e);
 }

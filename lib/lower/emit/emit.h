@@ -67,6 +67,7 @@ Val choose(Emitter *e, Val condition, Val a, Val b);
 Val cast(Emitter *e, LLVMOpcode opcode, Val v, Type element);
 Val reinterpret(Emitter *e, Val v, Type type);
 Val shuffle(Emitter *e, Val a, Val b, const int *lanes, int count);
+Val first_lanes(Emitter *e, Val v, int count);
 Val element_at(Emitter *e, Type element, Val pointer, Val index);
 // An intrinsic without side effects, overloaded on the type of its first argument.
 Val intrinsic(Emitter *e, const char *name, const Val *arguments, int count);
@@ -115,6 +116,9 @@ bool open_loop(Emitter *e, Counter *loop);
 void close_loop(Emitter *e, Counter *loop);
 LLVMBasicBlockRef open_branch(Emitter *e);
 void close_branch(Emitter *e, LLVMBasicBlockRef first, Val condition);
+
+// Opens a loop over nearly equal blocks of `range`, of `most` at most, and narrows `range` to one.
+void open_blocks(Emitter *e, Counter *loop, Val *range, Val most);
 
 // Binds the variables of some loops of the kernel, taken as one, over a range that is not empty.
 typedef struct Walk {

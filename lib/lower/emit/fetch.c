@@ -35,22 +35,31 @@ static Extent plain_depth(const Kernel *k, int64_t least_extent) {
   return plain ? dot->extents[0] : NULL;
 }
 
-// The tiles of one call share out the next panel.
-static void aim_at_panel(Emitter *e, const Val *range, Val unit, Val column, Fetches *f) {
-  Node dot = e->kernel->tile;
+// The tiles of one call share out the next panel, or the next part of this one.
+static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, Val column,
+                         Fetches *f) {
+  const Kernel *k = e->kernel;
+  Node dot = k->tile;
   int64_t fetches = panel_fetches(e), bytes = turn_bytes(e);
   if (!fetches) return;
   for (int i = 0; i < dot->count; i++) bind_variable(e, dot->extents[i], integer(e, 0));
   Val shares = times(e, sub(e, range[1], range[0]), fetches);
-  Val depth = op(e, LLVMUDiv, emit_extent(e, e->kernel->depth), integer(e, steps_per_turn(e)));
+  Val depth = op(e, LLVMUDiv, emit_extent(e, k->depth), integer(e, steps_per_turn(e)));
   f->step = least(e, op(e, LLVMUDiv, add(e, shares, integer(e, bytes - 1)), shares),
                   integer(e, CACHE_LINE));
   // After the last comes the next kernel's, unless more rows will need the first and it is gone.
   Val panel = times(e, depth, bytes), all = op(e, LLVMMul, panel, sub(e, range[3], range[2]));
   Val returns = both(e, compare(e, LLVMIntEQ, column, sub(e, range[3], integer(e, 1))),
-                     both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, e->kernel->units)),
+                     both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, k->units)),
                           compare(e, LLVMIntSGT, all, integer(e, e->target->cache_bytes / 2))));
   Val lead = is_alone(e) ? integer(e, LONE_LEAD) : choose(e, returns, sub(e, panel, all), panel);
+  if (k->part_length) {
+    depth = integer(e, k->depth->value / (dot->extents[0]->range.high + 1) * k->part_length /
+                           steps_per_turn(e));
+    Val part = times(e, depth, bytes), start = op(e, LLVMMul, t->part, part);
+    Val last = compare(e, LLVMIntEQ, t->part, integer(e, part_count(k) - 1));
+    lead = is_alone(e) ? add(e, start, lead) : choose(e, last, lead, add(e, start, part));
+  }
   Val next = element_at(e, e->i8, emit_address(e, dot->args[1]), lead);
   Val done =
       op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, depth, fetches)));
@@ -89,7 +98,7 @@ static Val list_lines(Emitter *e, const Tile *t) {
 
 Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, Val column) {
   Fetches f = {LLVMConstNull(e->pointer), integer(e, 0), LLVMConstNull(e->pointer)};
-  aim_at_panel(e, range, unit, column, &f);
+  aim_at_panel(e, tile, range, unit, column, &f);
   if (needs_table(e)) f.table = list_lines(e, tile);
   return f;
 }
@@ -107,7 +116,8 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
         element_at(e, e->pointer, f->table, op(e, LLVMAnd, turn, integer(e, TABLE_LINES - 1)));
     prefetch(e, load(in_place(e), e->pointer, place), 2);
   }
-  // Dense rows follow one another, so the next tile's are one run.
+  // Dense rows follow one another, so the next tile's are one run. Parts of them are not.
+  if (e->kernel->part_length) return;
   bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, t->rows->step)));
   bind_variable(e, variable, integer(e, 0));
   Val next = emit_address(e, e->kernel->tile->args[0]);

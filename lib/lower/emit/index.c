@@ -249,9 +249,7 @@ void emit_store(Emitter *e, Store s) {
   }
   if (contiguous && mask == e->mask && is_known(emit_extent(e, e->kernel->lanes.rest), &known)) {
     // Not a masked store: given a constant mask, LLVM 22 can widen one that truncates.
-    int first[MAX_LANES];
-    for (int i = 0; i < known; i++) first[i] = i;
-    value = shuffle(e, value, value, first, (int)known);
+    value = first_lanes(e, value, (int)known);
     store(in_place(e), value, address);
     return;
   }

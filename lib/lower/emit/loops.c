@@ -76,6 +76,19 @@ void close_branch(Emitter *e, LLVMBasicBlockRef first, Val condition) {
   LLVMBuildCondBr(at_end(e, before), condition, first, e->level->block);
 }
 
+static Val rounded_up_quotient(Emitter *e, Val a, Val b) {
+  return op(e, LLVMUDiv, add(e, a, sub(e, b, integer(e, 1))), b);
+}
+
+void open_blocks(Emitter *e, Counter *loop, Val *range, Val most) {
+  Val count = sub(e, range[1], range[0]);
+  Val size = rounded_up_quotient(e, count, rounded_up_quotient(e, count, most));
+  *loop = (Counter){integer(e, 0), .end = rounded_up_quotient(e, count, size)};
+  open_loop(e, loop);
+  range[0] = add(e, range[0], op(e, LLVMMul, loop->index, size));
+  range[1] = least(e, add(e, range[0], size), range[1]);
+}
+
 // Only the first iteration divides to find its indices. After that they count like an odometer.
 void open_walk(Emitter *e, Walk *walk, const Loop *loops, int count, Val begin, Val end) {
   *walk = (Walk){{begin, end, .carried = walk->indices, .count = count > 1 ? count : 0},

@@ -14,6 +14,7 @@ typedef struct Tile {
   Type element, row;
   Val memory;
   Val first_row, height; // of the tile at hand
+  Val part;              // of a contraction's sum
 } Tile;
 
 Tile describe_tile(Emitter *e);
@@ -26,6 +27,8 @@ void store_tile(Emitter *e, void *tile, Val vector);
 // Steps of the sum in one turn of its loop. A small tile or a long sum takes two, to halve the
 // loop's overhead.
 int steps_per_turn(const Emitter *e);
+// How many parts the sum is taken in.
+int64_t part_count(const Kernel *k);
 
 // ---- fetch.c
 

@@ -45,7 +45,7 @@ static void transpose_tile(Emitter *e, Tile *t) {
 
 typedef struct Column {
   Tile tile;
-  Val first_unit, end_unit;
+  Val units[2];
   Type stored;   // a vector of the result
   Val leftovers; // one of those for each row of the block, if the result may stream
 } Column;
@@ -54,10 +54,10 @@ static void transpose_column(Emitter *e, void *context, Val vector) {
   (void)vector;
   Column *c = context;
   Walk units;
-  open_walk(e, &units, e->kernel->loops, e->kernel->unit_loops, c->first_unit, c->end_unit);
+  open_walk(e, &units, e->kernel->loops, e->kernel->unit_loops, c->units[0], c->units[1]);
   set_first_row(e, &c->tile, units.values[units.count - 1]);
   if (c->leftovers) {
-    Val first = times(e, sub(e, units.counter.index, c->first_unit), c->tile.lanes);
+    Val first = times(e, sub(e, units.counter.index, c->units[0]), c->tile.lanes);
     e->leftovers = element_at(e, c->stored, c->leftovers, sub(e, first, c->tile.first_row));
   }
   transpose_tile(e, &c->tile);
@@ -68,22 +68,18 @@ static void transpose_column(Emitter *e, void *context, Val vector) {
 // rows that it writes have to stay in cache.
 void emit_transposition(Emitter *e, const Val *range) {
   const Kernel *k = e->kernel;
-  Column c = {.tile = describe_tile(e)};
+  Column c = {describe_tile(e), .units = {range[0], range[1]}};
   c.tile.memory = stack_array(e, c.tile.row, c.tile.lanes);
   Val size = integer(e, CACHED_ROWS / c.tile.lanes);
   Val streams = emit_streams(e);
-  Val count = sub(e, range[1], range[0]);
   if (streams) {
     size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
     c.stored =
         LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);
     c.leftovers = stack_array(e, c.stored, STREAMED_ROWS);
   }
-  Counter blocks = {integer(e, 0),
-                    .end = op(e, LLVMUDiv, add(e, count, sub(e, size, integer(e, 1))), size)};
-  open_loop(e, &blocks);
-  c.first_unit = add(e, range[0], op(e, LLVMMul, blocks.index, size));
-  c.end_unit = least(e, add(e, c.first_unit, size), range[1]);
+  Counter blocks;
+  open_blocks(e, &blocks, c.units, size);
   each_vector(e, k->lanes, integer(e, 0), emit_extent(e, k->loops[k->loop_count - 1].count), NULL,
               transpose_column, &c);
   close_loop(e, &blocks);

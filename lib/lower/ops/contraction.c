@@ -11,7 +11,6 @@
 
 enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, BUSY_SUMS = 10 };
 enum { MATRIX_SIDE = 16, LEAST_MATRIX_DEPTH = 16 };
-enum { DEEP_SUM = 2048, PART_DEPTH = 1536, MAX_PARTS = 32, LEAST_CUT_ROWS = 32 };
 
 static double typical_depth(Lowering *l, const Extent *reduced, int count) {
   double depth = 1;
@@ -34,8 +33,8 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
          extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, share)), 0);
 }
 
-// The part of a tile's time that is useful. The rest goes on loads, on columns past the last, on
-// adding up shared lanes, and on a panel that does not stay in cache.
+// The part of a tile's time that is useful. The rest goes on loads, on columns past the last, and
+// on adding up shared lanes.
 static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int vectors,
                          int share) {
   double columns = typical(c->result.shape[c->result.rank - 1]), products = t->height * vectors;
@@ -43,8 +42,6 @@ static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int
   double merit = columns / (double)round_up((int64_t)MIN(columns, INT32_MAX), t->width);
   merit *= products / (products + 0.5 * (t->height + vectors));
   merit *= steps / (steps + 3 - 3.0 / share);
-  if (steps * vectors * l->target->vector_bytes > 0.6 * (double)l->target->cache_bytes)
-    merit *= 0.6;
   // A last tile of few sums takes as long as one of BUSY_SUMS.
   Extent rows = row_count(l, c, c->first_row);
   double last =
@@ -226,42 +223,4 @@ Node contract(Lowering *l, const Contraction *given, Tiling *tiling) {
   for (int i = 0; i < c->depth; i++)
     if (reduced[i]->variables) reduced[dot.count++] = reduced[i];
   return node_make(l->nodes, &dot, reduced);
-}
-
-// The panels of a deep sum would not stay in cache. It is cut along its outermost variable, and
-// the parts are further columns of a contraction, added up afterwards.
-Node contract_in_parts(Lowering *l, const Contraction *c, Tiling *tiling) {
-  Extents *x = l->extents;
-  int last = c->result.rank - 1, outer = 0, parts = 1;
-  while (outer < c->depth - 1 && !c->reduced[outer]->variables) outer++;
-  double depth = typical_depth(l, c->reduced, c->depth);
-  Extent extent = extent_of(l, c->reduced[outer]);
-  bool deep = depth > DEEP_SUM && c->products.group == 1 && extent_is_constant(extent) &&
-              typical(row_count(l, c, c->first_row)) >= LEAST_CUT_ROWS;
-  // The parts may take twice the memory of the rows that they come from.
-  double most = fmin(MAX_PARTS, 2 * depth / typical(c->result.shape[last]));
-  for (int count = 2; deep && count <= most && depth / parts > PART_DEPTH; count++)
-    if (extent->value % count == 0) parts = count;
-  if (parts == 1) return contract(l, c, tiling);
-
-  Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK], reduced[MAX_REDUCED], values[MAX_VARIABLES] = {0};
-  for (int i = 0; i <= last; i++) {
-    shape[i + (i == last)] = c->result.shape[i];
-    at[i + (i == last)] = c->result.at[i];
-  }
-  shape[last] = number(l, parts);
-  Contraction part = *c;
-  part.result = new_view(l, last + 2, shape, NULL);
-  for (int i = 0; i < c->depth; i++) reduced[i] = c->reduced[i];
-  part.reduced = reduced;
-  reduced[outer] = extent_variable(x, REDUCED_VARIABLE + outer, number(l, extent->value / parts));
-  values[last] = part.result.at[last + 1];
-  values[REDUCED_VARIABLE + outer] = extent_add(
-      x, extent_affine(x, part.result.at[last], extent->value / parts, 0), reduced[outer]);
-  part.a = node_rewrite(l->nodes, c->a, values, NULL, NULL);
-  part.b = node_rewrite(l->nodes, c->b, values, NULL, NULL);
-  View sums = define_in_full(l, part.result, contract(l, &part, tiling), tiling);
-  *tiling = (Tiling){0};
-  at[last] = extent_variable(x, REDUCED_VARIABLE, shape[last]);
-  return node_reduce(l->nodes, NODE_ADD, read_at(l, sums, at), at + last, 1);
 }

@@ -94,7 +94,7 @@ static Node starting_value(Lowering *l, const Contraction *c) {
 
 static View finish(Lowering *l, const Contraction *c) {
   Tiling tiling;
-  Node start = starting_value(l, c), sum = contract_in_parts(l, c, &tiling);
+  Node start = starting_value(l, c), sum = contract(l, c, &tiling);
   if (start) sum = node_apply(l->nodes, NODE_ADD, sum, start);
   return define(l, c->result, node_cast(l->nodes, result_of(l)->type, sum),
                 tiling.height ? &tiling : NULL);

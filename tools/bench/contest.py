@@ -17,6 +17,7 @@ from subprocess import PIPE
 from typing import Any
 
 import iree_module
+import machine
 import numpy as np
 from cases import Case
 from network import Array
@@ -119,10 +120,11 @@ def enter(
 
 def alternate(workers: list[tuple[Worker, Figures]], rounds: int) -> None:
     for _ in range(rounds):
+        peak = {"peak_gflops": machine.peak_gflops()}
         for worker, figures in workers:
             try:
                 if "failure" not in figures:
-                    figures.setdefault("rounds", []).append(worker.turn())
+                    figures.setdefault("rounds", []).append(worker.turn() | peak)
             except RuntimeError as error:
                 figures["failure"] = str(error)
     for _, figures in workers:

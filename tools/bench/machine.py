@@ -20,7 +20,9 @@ def use_cores(count: int) -> None:
 
 
 def peak_gflops() -> float:
-    return float(subprocess.check_output([BUILD / "bin/bench-peak"]))
+    """Just now, on the core that single threads get. Its clock rate varies by a fifth."""
+    command = [BUILD / "bin/bench-peak"]
+    return float(subprocess.check_output(command, preexec_fn=lambda: use_cores(1)))
 
 
 def describe() -> str:

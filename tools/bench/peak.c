@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 // Enough independent chains to hide the latency, and few enough to stay in 16 registers.
-enum { CHAINS = 12, STEPS = 500000, TRIALS = 50 };
+enum { CHAINS = 12, STEPS = 500000, TRIALS = 20 };
 
 // Volatile, so that the compiler can neither foresee the chains nor drop them.
 static volatile float seed = 0.5F, sink;

@@ -70,14 +70,12 @@ def main() -> int:
     rows: list[Figures] = []
     report: Figures = {
         "machine": machine.describe(),
-        "peak_gflops": 0,
         "versions": {name: version(PEERS[name].package) for name in arguments.peers},
         "iree_flags": iree_module.FLAGS,
         "rounds": arguments.rounds,
         "rows": rows,
     }
     for case in chosen:
-        report["peak_gflops"] = max(report["peak_gflops"], machine.peak_gflops())
         rows += measure(case, arguments)
         arguments.output.write_text(json.dumps(report, indent=1) + "\n")  # even if cut short
     print(speed_report.tables(report))

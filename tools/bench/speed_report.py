@@ -61,13 +61,16 @@ def leads(
     return result
 
 
-def best_ms(row: Row) -> float:
-    return float(min(turn["ms"] for turn in row["by"][OURS]["rounds"]))
+def share_of_peak(row: Row) -> float:
+    rounds = row["by"][OURS]["rounds"]
+    rates = [row["flops"] / turn["ms"] / 1e6 / turn["peak_gflops"] for turn in rounds]
+    return float(median(rates) / row["threads"])
 
 
-def share_of_peak(report: Report, row: Row) -> float:
-    """In the best round, as the peak is the best of its trials."""
-    return float(row["flops"] / best_ms(row) / 1e6 / report["peak_gflops"] / row["threads"])
+def peak_line(report: Report) -> str:
+    rounds = [turn for row in report["rows"] for turn in row["by"][OURS].get("rounds", [])]
+    peaks = [turn["peak_gflops"] for turn in rounds] or [0]
+    return f"Measured FMA peak: {median(peaks):.0f} GFLOP/s a core, and {max(peaks):.0f} at most. "
 
 
 def cells(row: Row, names: list[str], cost: Callable[[Figures], float]) -> Iterator[str]:
@@ -89,7 +92,7 @@ def latency_table(report: Report, threads: int) -> str:
         [
             *cells(row, names, warm_ms),
             f"{lead[row['model']]:.2f}" if row["model"] in lead else "-",
-            f"{share_of_peak(report, row):.0%}" if row["flops"] and row["group"] in F32 else "-",
+            f"{share_of_peak(row):.0%}" if row["flops"] and row["group"] in F32 else "-",
         ]
         for row in rows
     ]
@@ -126,15 +129,13 @@ def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | Non
         yield f"int8, litert, {where}", leads(int8, "litert"), None, 0.9
     single = {row["model"]: row for row in select(report, 1, "network", "kernel")}
     large = [row for name, row in single.items() if name == "matmul_1024x1024x1024"]
-    shares = {row["model"]: share_of_peak(report, row) for row in large}
+    shares = {row["model"]: share_of_peak(row) for row in large}
     yield "Large matmul, FMA peak", shares, None, 0.85
     yield "Bandwidth, memcpy", leads(select(report, 1, "stream"), "memcpy"), None, 0.8
     resnets = [row for row in select(report, 2, "network") if row["model"].startswith("resnet")]
     pairs = [(single[row["model"]], row) for row in resnets if row["model"] in single]
     usual = {a["model"]: paired_ratio(a["by"][OURS], b["by"][OURS]) for a, b in pairs}
     yield "ResNets on 2 threads, on 1", usual, None, 1.8
-    best = {a["model"]: best_ms(a) / best_ms(b) for a, b in pairs}
-    yield "The same, in the best rounds", best, None, 1.8
     whole = select(report, 1, "network", "export", "int8")
     yield "Peak memory, onnxruntime", leads(whole, "onnxruntime", cost=peak_mib), None, 1.0
     yield "First result, iree", leads(whole, "iree", cost=first_ms), None, 10.0
@@ -179,7 +180,7 @@ def tables(report: Report) -> str:
     return "".join(
         [
             f"{report['machine']}{versions}.\n",
-            f"Measured FMA peak: {report['peak_gflops']:.0f} GFLOP/s a core. ",
+            peak_line(report),
             f"Medians of {report['rounds']} alternating rounds.\n\n",
             disturbance(report),
             *(latency_table(report, threads) for threads in thread_counts(report)),

@@ -289,10 +289,10 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
   double bytes = (double)k->depth->value * (double)dot->value.integer * lane_width(k->lanes) *
                  type_info[dot->args[1]->type].size;
   double parts = bytes * PANELS_IN_CACHE / (double)l->target->cache_bytes;
-  if (parts < 1.5) return;
+  if (parts < 1.5) return; // a little too large costs less than a cut
   int64_t extent = extent_of(l, dot->extents[0])->value;
   k->part_length = (int64_t)ceil((double)extent / ceil(parts));
-  // The innermost loop may be unrolled.
+  // Each part of a row then starts a line, and is a whole number of the loop's turns.
   if (dot->count == 1) k->part_length = round_up(k->part_length, CACHE_LINE);
 }
 

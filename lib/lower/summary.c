@@ -51,10 +51,8 @@ static void estimate_cost(Lowering *l, Kernel *k, NodeList nodes) {
         depths[n->extents[j]->value - REDUCED_VARIABLE] = extent_of(l, n->extents[j]);
   }
   k->depth = extent_product(l->extents, depths, MAX_REDUCED);
-  double vectors =
-      k->lanes.lane ? fmax(1, (double)lane_width(k->lanes) / target_lanes(l->target)) : 1;
-  if (kernel_dot(k))
-    vectors = fmax(1, (double)lane_width(k->lanes) * lanes_per_column(k) / target_lanes(l->target));
+  int lanes = k->lanes.lane ? lane_width(k->lanes) * (kernel_dot(k) ? lanes_per_column(k) : 1) : 1;
+  double vectors = fmax(1, (double)lanes / target_lanes(l->target));
   if (k->tile) vectors *= k->loops[k->unit_loops - 1].step;
   k->cycles *= vectors;
   if (k->tile) {

@@ -76,11 +76,12 @@ typedef struct Kernel {
   LIST(Lookahead) lookaheads;
   NodeList order; // in which to compute the stores' nodes, if not one store after another
 
-  int64_t part_length; // of the outermost variable of a sum that is taken in parts, or 0
-  bool rows_first;     // a contraction takes each tile of rows through all its columns
-  bool large_result;   // certainly too large to stay in cache
-  Extent streams;      // a condition under which its stores bypass the cache, or NULL
-  int row_alignment;   // in bytes, without which they do not
+  // A deep sum takes `part_length` values of its outermost variable at a time; else that is 0.
+  int64_t parts, part_length;
+  bool rows_first;   // a shallow contraction takes each tile of rows through all its columns
+  bool large_result; // certainly too large to stay in cache
+  Extent streams;    // a condition under which its stores bypass the cache, or NULL
+  int row_alignment; // in bytes, without which they do not
   Extent units, columns;
   Extent zeros;                // bytes of zeros that its guarded loads need
   Extent depth;                // iterations of its reduction for each of its loops'

@@ -3,11 +3,9 @@
 //
 // Nothing here looks at a signature. Lanes, tiles and with them the order of every sum are the same
 // for specialised and generic code.
-#include <math.h>
-
 #include "lower/lowering.h"
 
-enum { PANELS_IN_CACHE = 5 };
+enum { DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -279,21 +277,19 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
-// A panel of weights must stay in cache while the rows pass, beside the next as that is fetched.
-// So a deep sum goes through the rows a part at a time.
+// A panel of weights must stay in cache while the rows pass, so a deep sum goes through them a part
+// at a time. The cache's size has no say, since it may differ between the cores of one machine.
 static void cut_deep_sum(Lowering *l, Kernel *k) {
   Node dot = kernel_dot(k);
+  k->parts = 1;
   if (!dot || !dot->count || uses_matrix_unit(k) || dot->extents[0]->symbolic ||
-      k->depth->symbolic || k->units->range.high < 2)
+      k->depth->symbolic || k->depth->value < DEEP_SUM || k->units->range.high < 2)
     return;
-  double bytes = (double)k->depth->value * (double)dot->value.integer * lane_width(k->lanes) *
-                 type_info[dot->args[1]->type].size;
-  double parts = bytes * PANELS_IN_CACHE / (double)l->target->cache_bytes;
-  if (parts < 1.5) return; // a little too large costs less than a cut
   int64_t extent = extent_of(l, dot->extents[0])->value;
-  k->part_length = (int64_t)ceil((double)extent / ceil(parts));
+  k->part_length = ceil_div(extent, ceil_div(k->depth->value, PART_DEPTH));
   // Each part of a row then starts a line, and is a whole number of the loop's turns.
   if (dot->count == 1) k->part_length = round_up(k->part_length, CACHE_LINE);
+  k->parts = ceil_div(extent, k->part_length);
 }
 
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {

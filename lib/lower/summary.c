@@ -24,7 +24,8 @@ static void list_loads(Lowering *l, Kernel *k, NodeList nodes) {
     guarded |= !extent_is(n->index, 0);
   }
   // A guarded load reads zeros instead, for the whole of the innermost loop. So may one
-  // vector of any load that broadcasts.
+  // vector of any load that broadcasts, and a tile of sums, which is no more than all the
+  // registers.
   Extent elements = number(l, 1);
   if (k->lanes.lane)
     elements = extent_mul(l->extents, extent_of(l, k->lanes.variable), extent_of(l, k->lanes.lane));
@@ -33,8 +34,9 @@ static void list_loads(Lowering *l, Kernel *k, NodeList nodes) {
         extent_add(l->extents, elements,
                    extent_affine(l->extents, extent_of(l, k->tile->extents[k->tile->count - 1]),
                                  lanes_per_column(k), 0));
-  k->zeros = extent_affine(l->extents, elements, guarded ? sizeof(int64_t) : 0,
-                           MAX_LANES * sizeof(int64_t));
+  k->zeros = extent_affine(
+      l->extents, elements, guarded ? sizeof(int64_t) : 0,
+      MAX(MAX_LANES * (int)sizeof(int64_t), l->target->registers * l->target->vector_bytes));
 }
 
 static void estimate_cost(Lowering *l, Kernel *k, NodeList nodes) {

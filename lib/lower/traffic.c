@@ -17,12 +17,12 @@ enum {
 
 // A large result that is only written need not be read into the cache first. That pays only if
 // whole lines are written at once. A transposition sees to that itself; in a loop nest, rows that
-// do not follow one another must be whole lines.
+// do not follow one another must be whole lines. A scatter cannot look ahead to its next rows.
 static void plan_streaming(Lowering *l, Kernel *k) {
   Extents *x = l->extents;
   Node target = k->stores.items[0].target;
   if (target->stage->kind != STAGE_OUTPUT || !k->lanes.lane || k->stores.count > 1 ||
-      !extent_is(target->index, 0))
+      !extent_is(target->index, 0) || target->args[0])
     return;
   int size = type_info[target->type].size, bytes = lane_width(k->lanes) * size;
   if (bytes < (k->tile ? CACHE_LINE : LEAST_STREAMED) || kernel_dot(k)) return;
@@ -33,7 +33,7 @@ static void plan_streaming(Lowering *l, Kernel *k) {
        !extent_is(stride_along(l, target->offset, vector), lane_width(k->lanes))))
     return;
   Extent condition = extent_affine(x, target->stage->size, 1, -STREAMED_BYTES / size);
-  k->row_alignment = LEAST_STREAMED;
+  k->row_alignment = k->tile ? size : LEAST_STREAMED;
   if (k->loop_count > 1 && !k->tile) {
     Extent row = extent_affine(x, k->lanes.full, lane_width(k->lanes), 0);
     if (stride_along(l, target->offset, k->loops[k->loop_count - 2].variable) != row)

@@ -28,7 +28,7 @@ def test_winograd_at_the_ends_of_the_range(model, side, points, inputs, weights)
     np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * abs(want).max())
 
 
-@pytest.mark.parametrize(("depth", "columns"), [(40000, 70), (40001, 37), (70002, 12)])
+@pytest.mark.parametrize(("depth", "columns"), [(3072, 70), (1537, 37), (7002, 12)])
 def test_deep_matmul_is_summed_in_parts(model, depth, columns):
     w = f32(1, depth, columns)
     operands = [f"1x?x{depth}xf32", mlir.const(w, "f32"), ZERO, ZERO]
@@ -38,19 +38,19 @@ def test_deep_matmul_is_summed_in_parts(model, depth, columns):
 
 
 def test_deep_integer_matmul_is_summed_in_parts(model):
-    operands = ["2x?x70001xi8", "2x70001x21xi8", const("i8", 3), const("i8", 0)]
+    operands = ["2x?x7001xi8", "2x7001x21xi8", const("i8", 3), const("i8", 0)]
     program = model(one_op("matmul", operands, "2x?x21xi32"))
     assert "in parts" in program.kernels()
-    request = [ints(np.int8, 2, 29, 70001, limit=128), ints(np.int8, 2, 70001, 21, limit=128)]
+    request = [ints(np.int8, 2, 29, 7001, limit=128), ints(np.int8, 2, 7001, 21, limit=128)]
     program.gives(lambda x, y: (x.astype(np.int32) - 3) @ y, request)
 
 
 def test_deep_convolution_is_summed_in_parts(model):
-    w, bias, window = f32(19, 3, 3, 4100), f32(19), {**SAME, "stride": (2, 2)}
-    operands = ["?x7x9x4100xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    w, bias, window = f32(19, 3, 3, 520), f32(19), {**SAME, "stride": (2, 2)}
+    operands = ["?x7x9x520xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
     program = model(convolution("conv2d", operands, "?x4x5x19xf32", **window))
     assert "in parts" in program.kernels()
-    program.gives(lambda x: oracle.conv(x, w, bias, **window), [f32(3, 7, 9, 4100)])
+    program.gives(lambda x: oracle.conv(x, w, bias, **window), [f32(3, 7, 9, 520)])
 
 
 @pytest.mark.parametrize(
@@ -87,7 +87,10 @@ def test_transposing_a_large_result(model, extents, perms, sign):
     x = np.arange(np.prod(extents), dtype=np.int32).reshape(extents)
     kinds = [spelled(*array.shape, "i32") for array in (x, x.transpose(perms))]
     program = model(one_op("transpose", kinds[:1], kinds[1], mlir.arrays("i32", perms=perms)))
-    assert sign in program.kernels()
+    kernels = program.kernels()
+    assert sign in kernels
+    # A transposition bypasses the cache only where a vector is a whole line.
+    assert "past the cache" in kernels or "step 16" not in kernels
     program.gives(lambda x: x.transpose(perms), [x])
 
 
@@ -168,3 +171,22 @@ func.func @main(%a: !x, %b: !x) -> !wide {
 }"""
     request = [ints(np.int32, rows, 1531, limit=2**31) for rows in (1001, 408)]
     model(text).gives(lambda a, b: np.concatenate([a.T, b.T], 1), request)
+
+
+def test_large_scatter_of_transposed_updates_reads_only_its_indices(model):
+    text = """
+!values = tensor<1x4200x1001xf32>
+!updates = tensor<1x32x1001xf32>
+func.func @main(%v: !values, %i: tensor<1x32xi32>, %x: tensor<1x1001x32xf32>) -> !values {
+  %u = tosa.transpose %x {perms = array<i32: 0, 2, 1>} : (tensor<1x1001x32xf32>) -> !updates
+  %r = tosa.scatter %v, %i, %u : (!values, tensor<1x32xi32>, !updates) -> !values
+  return %r : !values
+}"""
+
+    def scatter(values, indices, x):
+        result = values.copy()
+        result[0, indices[0]] = x[0].T
+        return result
+
+    indices = np.arange(32, dtype=np.int32)[None] * 131
+    model(text).gives(scatter, [f32(1, 4200, 1001), indices, f32(1, 1001, 32)], tolerance=0)

@@ -121,9 +121,10 @@ Val op(Emitter *e, LLVMOpcode opcode, Val a, Val b) {
   int64_t known;
   if (is_known(b, &known)) {
     // A constant is kept outermost, so that neighbouring addresses differ only by it.
-    Val constant = opcode == LLVMAdd || opcode == LLVMMul ? split_constant(e, &a) : NULL;
-    if (constant && opcode == LLVMAdd) return add(e, a, add(e, constant, b));
-    if (constant) return add(e, op(e, LLVMMul, a, b), op(e, LLVMMul, constant, b));
+    Val rest = a, constant = split_constant(e, &rest);
+    if (constant && opcode == LLVMAdd) return add(e, rest, add(e, constant, b));
+    if (constant && opcode == LLVMMul)
+      return add(e, times(e, rest, known), times(e, constant, known));
     if (known == 0 && (opcode == LLVMAdd || opcode == LLVMSub)) return a;
     if (known == 1 && (opcode == LLVMMul || opcode == LLVMUDiv)) return a;
     if ((known == 0 && opcode == LLVMMul) || (known == 1 && opcode == LLVMURem))

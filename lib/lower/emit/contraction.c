@@ -27,10 +27,6 @@ int steps_per_turn(const Emitter *e) {
   return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
 }
 
-int64_t part_count(const Kernel *k) {
-  return k->part_length ? ceil_div(k->tile->extents[0]->range.high + 1, k->part_length) : 1;
-}
-
 // The first `lanes` sums of neighbouring lanes, in `a` and then in `b`.
 static Val add_neighbours(Emitter *e, LLVMOpcode addition, Val a, Val b, int lanes) {
   int even[MAX_LANES], odd[MAX_LANES];
@@ -125,24 +121,29 @@ static void multiply_from(Emitter *e, Block *block, int depth) {
   close_loop(e, &loop);
 }
 
-// Adds up the lanes that share a column, and the parts so far. The zeros are as large as any tile.
-static void store_sums(Emitter *e, Block *block, Val first) {
-  const Tile *t = block->tile;
+// Adds up the lanes that share a column, and leaves the sums densely packed. Returns their count.
+static int add_shared_lanes(Emitter *e, Block *block) {
   Val *sums = block->sums;
   int count = block->height * block->vectors;
   for (int share = lanes_per_column(e->kernel); share > 1; share /= 2, count = (count + 1) / 2)
     for (int i = 0; i < count; i += 2)
       sums[i / 2] = add_neighbours(e, LLVMFAdd, sums[i], sums[MIN(i + 1, count - 1)], block->lanes);
-  sums[count - 1] =
-      first_lanes(e, sums[count - 1], block->height * t->lanes - (count - 1) * block->lanes);
-  Val before = choose(e, compare(e, LLVMIntEQ, t->part, integer(e, 0)), e->zeros, first);
-  for (int i = 0; i < count; i++) {
-    Val place = element_at(e, block->vector, before, integer(e, i));
-    if (e->kernel->part_length)
-      sums[i] = op(e, is_float(e->kernel->tile->type) ? LLVMFAdd : LLVMAdd, sums[i],
-                   load(in_place(e), LLVMTypeOf(sums[i]), place));
-    place = element_at(e, block->vector, first, integer(e, i));
-    store(in_place(e), sums[i], place);
+  int rest = block->height * block->tile->lanes - (count - 1) * block->lanes;
+  sums[count - 1] = first_lanes(e, sums[count - 1], rest);
+  return count;
+}
+
+// Each part of a deep sum adds to those before it, and the first to the zeros.
+static void store_sums(Emitter *e, Block *block, Val first) {
+  Val starts = compare(e, LLVMIntEQ, block->tile->part, integer(e, 0));
+  for (int i = 0, count = add_shared_lanes(e, block); i < count; i++) {
+    Val sum = block->sums[i], place = element_at(e, block->vector, first, integer(e, i));
+    if (e->kernel->part_length) {
+      Val earlier = element_at(e, block->vector, choose(e, starts, e->zeros, first), integer(e, i));
+      sum = op(e, is_float(e->kernel->tile->type) ? LLVMFAdd : LLVMAdd, sum,
+               load(in_place(e), LLVMTypeOf(sum), earlier));
+    }
+    store(in_place(e), sum, place);
   }
 }
 
@@ -234,8 +235,7 @@ static void emit_tile(Emitter *e, Tile *t, const Val *range, const Walk *units,
   LLVMBasicBlockRef branch = k->part_length ? open_branch(e) : NULL;
   Val panel = columns->values[columns->count - 1];
   each_vector(e, k->lanes, panel, add(e, panel, integer(e, 1)), NULL, store_tile, t);
-  if (branch)
-    close_branch(e, branch, compare(e, LLVMIntEQ, t->part, integer(e, part_count(k) - 1)));
+  if (branch) close_branch(e, branch, compare(e, LLVMIntEQ, t->part, integer(e, k->parts - 1)));
 }
 
 void emit_contraction(Emitter *e, const Val *whole) {
@@ -245,7 +245,7 @@ void emit_contraction(Emitter *e, const Val *whole) {
   int size = t.rows->step * t.lanes;
   Val memory = t.memory = stack_array(e, t.element, (k->part_length ? PARTED_TILES : 1) * size);
   if (uses_matrix_unit(k)) matrix_configure(e, integer(e, t.rows->step));
-  Counter blocks = {0}, parts = {integer(e, 0), .end = integer(e, part_count(k))};
+  Counter blocks = {0}, parts = {integer(e, 0), .end = integer(e, k->parts)};
   if (k->part_length) open_blocks(e, &blocks, range, integer(e, PARTED_TILES));
   Walk columns, units;
   if (k->rows_first) open_walk(e, &units, k->loops, k->unit_loops, range[0], range[1]);

@@ -80,6 +80,9 @@ Val both(Emitter *e, Val a, Val b); // either may be NULL
 static inline Val add(Emitter *e, Val a, Val b) { return op(e, LLVMAdd, a, b); }
 static inline Val sub(Emitter *e, Val a, Val b) { return op(e, LLVMSub, a, b); }
 static inline Val times(Emitter *e, Val a, int64_t b) { return op(e, LLVMMul, a, like_int(a, b)); }
+static inline Val divide_up(Emitter *e, Val a, Val b) {
+  return op(e, LLVMUDiv, add(e, b, sub(e, a, integer(e, 1))), b);
+}
 
 // The builder, at the end of the current level, or of the outermost that has all the operands.
 LLVMBuilderRef in_place(Emitter *e);

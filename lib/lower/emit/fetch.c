@@ -35,6 +35,16 @@ static Extent plain_depth(const Kernel *k, int64_t least_extent) {
   return plain ? dot->extents[0] : NULL;
 }
 
+// Bytes from this panel to the next. After the last comes the next kernel's, unless more rows will
+// need the first and it is gone.
+static Val to_next_panel(Emitter *e, const Val *range, Val column, Val panel) {
+  Val all = op(e, LLVMMul, panel, sub(e, range[3], range[2]));
+  Val returns = both(e, compare(e, LLVMIntEQ, column, sub(e, range[3], integer(e, 1))),
+                     both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, e->kernel->units)),
+                          compare(e, LLVMIntSGT, all, integer(e, e->target->cache_bytes / 2))));
+  return choose(e, returns, sub(e, panel, all), panel);
+}
+
 // The tiles of one call share out the next panel, or the next part of this one.
 static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, Val column,
                          Fetches *f) {
@@ -44,25 +54,19 @@ static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, 
   if (!fetches) return;
   for (int i = 0; i < dot->count; i++) bind_variable(e, dot->extents[i], integer(e, 0));
   Val shares = times(e, sub(e, range[1], range[0]), fetches);
-  Val depth = op(e, LLVMUDiv, emit_extent(e, k->depth), integer(e, steps_per_turn(e)));
-  f->step = least(e, op(e, LLVMUDiv, add(e, shares, integer(e, bytes - 1)), shares),
-                  integer(e, CACHE_LINE));
-  // After the last comes the next kernel's, unless more rows will need the first and it is gone.
-  Val panel = times(e, depth, bytes), all = op(e, LLVMMul, panel, sub(e, range[3], range[2]));
-  Val returns = both(e, compare(e, LLVMIntEQ, column, sub(e, range[3], integer(e, 1))),
-                     both(e, compare(e, LLVMIntNE, range[1], emit_extent(e, k->units)),
-                          compare(e, LLVMIntSGT, all, integer(e, e->target->cache_bytes / 2))));
-  Val lead = is_alone(e) ? integer(e, LONE_LEAD) : choose(e, returns, sub(e, panel, all), panel);
-  if (k->part_length) {
-    depth = integer(e, k->depth->value / (dot->extents[0]->range.high + 1) * k->part_length /
-                           steps_per_turn(e));
-    Val part = times(e, depth, bytes), start = op(e, LLVMMul, t->part, part);
-    Val last = compare(e, LLVMIntEQ, t->part, integer(e, part_count(k) - 1));
-    lead = is_alone(e) ? add(e, start, lead) : choose(e, last, lead, add(e, start, part));
-  }
+  f->step = least(e, divide_up(e, integer(e, bytes), shares), integer(e, CACHE_LINE));
+  Val all_turns = op(e, LLVMUDiv, emit_extent(e, k->depth), integer(e, steps_per_turn(e)));
+  Val turns = k->part_length ? op(e, LLVMUDiv, times(e, all_turns, k->part_length),
+                                  emit_extent(e, dot->extents[0]->terms[0].extent))
+                             : all_turns;
+  Val part = times(e, turns, bytes), start = op(e, LLVMMul, t->part, part);
+  Val lead = is_alone(e) ? add(e, start, integer(e, LONE_LEAD))
+                         : choose(e, compare(e, LLVMIntEQ, t->part, integer(e, k->parts - 1)),
+                                  to_next_panel(e, range, column, times(e, all_turns, bytes)),
+                                  add(e, start, part));
   Val next = element_at(e, e->i8, emit_address(e, dot->args[1]), lead);
   Val done =
-      op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, depth, fetches)));
+      op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, turns, fetches)));
   f->panel = element_at(e, e->i8, next, done);
 }
 

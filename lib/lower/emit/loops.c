@@ -76,14 +76,10 @@ void close_branch(Emitter *e, LLVMBasicBlockRef first, Val condition) {
   LLVMBuildCondBr(at_end(e, before), condition, first, e->level->block);
 }
 
-static Val rounded_up_quotient(Emitter *e, Val a, Val b) {
-  return op(e, LLVMUDiv, add(e, a, sub(e, b, integer(e, 1))), b);
-}
-
 void open_blocks(Emitter *e, Counter *loop, Val *range, Val most) {
   Val count = sub(e, range[1], range[0]);
-  Val size = rounded_up_quotient(e, count, rounded_up_quotient(e, count, most));
-  *loop = (Counter){integer(e, 0), .end = rounded_up_quotient(e, count, size)};
+  Val size = divide_up(e, count, divide_up(e, count, most));
+  *loop = (Counter){integer(e, 0), .end = divide_up(e, count, size)};
   open_loop(e, loop);
   range[0] = add(e, range[0], op(e, LLVMMul, loop->index, size));
   range[1] = least(e, add(e, range[0], size), range[1]);

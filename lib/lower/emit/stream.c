@@ -29,17 +29,13 @@ static void stream_if(Emitter *e, Val condition, Val value, Val address, int ali
   close_branch(e, branch, condition);
 }
 
-// In a loop nest, one store completes the line that the last began. This and stream_tile_row
-// return the condition under which they have stored the value.
-static Val stream_in_order(Emitter *e, Val streams, Node target, Val value, Val address) {
+// In a loop nest, one store completes the line that the last began.
+static void stream_in_order(Emitter *e, Val streams, Node target, Val value, Val address) {
   int widest = MIN(e->target->vector_bytes, e->lanes * type_info[target->type].size);
   int least = e->kernel->row_alignment;
-  Val row = emit_row_address(e, target);
-  streams = both(e, streams, is(e, bytes_past(e, row, least), 0));
-  Val wide = widest > least ? is(e, bytes_past(e, row, widest), 0) : NULL;
+  Val wide = widest > least ? is(e, bytes_past(e, emit_row_address(e, target), widest), 0) : NULL;
   stream_if(e, both(e, streams, wide), value, address, widest);
   if (wide) stream_if(e, both(e, streams, negated(e, wide)), value, address, least);
-  return streams;
 }
 
 // Lane i moves to i + count, in the form that LLVM knows as one permutation.
@@ -71,7 +67,8 @@ static void stream_realigned(Emitter *e, Node target, Val value, Val address, Va
   const Loop *rows = &k->loops[k->unit_loops - 1];
   Type type = LLVMTypeOf(value);
   Val line = element_at(e, e->i8, address, sub(e, integer(e, 0), past));
-  Val shift = cast(e, LLVMTrunc, op(e, LLVMUDiv, past, integer(e, type_info[target->type].size)), e->i32);
+  Val shift =
+      cast(e, LLVMTrunc, op(e, LLVMUDiv, past, integer(e, type_info[target->type].size)), e->i32);
   Val old = compare(e, LLVMIntULT, iota(e->i32, e->lanes), shift);
   Val kept = element_at(e, type, e->leftovers, emit_extent(e, rows->variable));
   value = rotated(e, value, shift);
@@ -89,22 +86,23 @@ static void stream_realigned(Emitter *e, Node target, Val value, Val address, Va
   close_branch(e, branch, is(e, sub(e, emit_extent(e, k->lanes.full), vector), 1));
 }
 
-static Val stream_tile_row(Emitter *e, Val streams, Node target, Val value, Val address) {
-  int size = type_info[target->type].size;
-  Val past = bytes_past(e, address, e->lanes * size);
-  streams = both(e, streams, is(e, bytes_past(e, e->buffers[0], size), 0));
+static void stream_tile_row(Emitter *e, Val streams, Node target, Val value, Val address) {
+  Val past = bytes_past(e, address, e->lanes * type_info[target->type].size);
   stream_if(e, both(e, streams, is(e, past, 0)), value, address, CACHE_LINE);
   LLVMBasicBlockRef branch = open_branch(e);
   stream_realigned(e, target, value, address, past);
   close_branch(e, branch, both(e, streams, negated(e, is(e, past, 0))));
-  return streams;
 }
 
 void store_whole(Emitter *e, Node target, Val value, Val address) {
   Val streams = emit_streams(e);
-  if (streams)
-    streams =
-        (e->leftovers ? stream_tile_row : stream_in_order)(e, streams, target, value, address);
+  if (streams) {
+    // Every row of a transposition is aligned to its elements if the result is.
+    const Kernel *k = e->kernel;
+    Val start = k->tile ? e->buffers[kernel_slot(k, target->stage)] : emit_row_address(e, target);
+    streams = both(e, streams, is(e, bytes_past(e, start, k->row_alignment), 0));
+    (k->tile ? stream_tile_row : stream_in_order)(e, streams, target, value, address);
+  }
   LLVMBasicBlockRef branch = streams ? open_branch(e) : NULL;
   fetch_ahead(e, target);
   store(in_place(e), value, address);

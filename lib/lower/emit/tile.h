@@ -27,8 +27,6 @@ void store_tile(Emitter *e, void *tile, Val vector);
 // Steps of the sum in one turn of its loop. A small tile or a long sum takes two, to halve the
 // loop's overhead.
 int steps_per_turn(const Emitter *e);
-// How many parts the sum is taken in.
-int64_t part_count(const Kernel *k);
 
 // ---- fetch.c
 

@@ -100,7 +100,8 @@ static Extent distance_in_tiles(Lowering *l, const Kernel *k, Node access) {
 static Extent distance_in_epilogue(Lowering *l, const Kernel *k, Node access) {
   const Loop *rows = &k->loops[k->unit_loops - 1];
   if (access == k->tile->args[1] || !(access->variables & rows->variable->variables)) return NULL;
-  if (k->rows_first) return number(l, (int64_t)2 * lane_width(k->lanes));
+  if (k->rows_first && k->columns->range.low >= RUN_LINES)
+    return number(l, (int64_t)2 * lane_width(k->lanes));
   return extent_affine(l->extents, stride_along(l, access->offset, rows->variable), rows->step, 0);
 }
 
@@ -123,9 +124,11 @@ void plan_traffic(Lowering *l, Kernel *k, NodeList nodes) {
   bool shallow = k->large_result && k->depth->range.high < SHALLOW_SUM;
   Node dot = kernel_dot(k);
   if ((dot && !shallow) || result->kind == STAGE_CONSTANT) return;
-  // Such a contraction is bound by its writes, which are quickest in the order of memory.
-  k->rows_first =
-      dot && k->columns->range.low >= RUN_LINES && dot->args[1]->stage->size->range.high < cached;
+  // Such a contraction is bound by its writes, which are quickest in the order of memory. With
+  // short rows that pays only if they leave the cache, which a band's do not.
+  bool leaves = result->kind == STAGE_OUTPUT && result->size->range.low > 3 * cached;
+  k->rows_first = dot && k->columns->range.low >= (leaves ? 2 : RUN_LINES) &&
+                  dot->args[1]->stage->size->range.high < cached;
   for (int i = 0; i < k->loads.count; i++)
     if (!is_reread(l, k, k->loads.items[i])) look_ahead(l, k, nodes, k->loads.items[i]);
   for (int i = 0; i < k->stores.count; i++) look_ahead(l, k, nodes, k->stores.items[i].target);

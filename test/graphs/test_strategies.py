@@ -114,20 +114,22 @@ def test_double_rounding_follows_the_sign(model, element, dtype, limit):
     )
 
 
-@pytest.mark.parametrize("depth", [16, 67])
-def test_contraction_with_a_large_result(model, depth):
-    w, product = f32(1, depth, 1000), "tensor<1x2003x1000xf32>"
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns"), [(2003, 16, 1000), (2003, 67, 1000), (20003, 16, 100)]
+)
+def test_contraction_with_a_large_result(model, rows, depth, columns):
+    w, product = f32(1, depth, columns), f"tensor<1x{rows}x{columns}xf32>"
     program = model(f"""
-func.func @main(%x: tensor<1x2003x{depth}xf32>, %y: {product}) -> {product} {{
+func.func @main(%x: tensor<1x{rows}x{depth}xf32>, %y: {product}) -> {product} {{
   %w = {mlir.const(w, "f32")}
   %zp = {ZERO}
-  %p = tosa.matmul %x, %w, %zp, %zp : (tensor<1x2003x{depth}xf32>, tensor<1x{depth}x1000xf32>,
-      tensor<1xf32>, tensor<1xf32>) -> {product}
+  %p = tosa.matmul %x, %w, %zp, %zp : (tensor<1x{rows}x{depth}xf32>,
+      tensor<1x{depth}x{columns}xf32>, tensor<1xf32>, tensor<1xf32>) -> {product}
   %r = tosa.add %p, %y : ({product}, {product}) -> {product}
   return %r : {product}
 }}""")
     assert "large" in program.kernels()
-    program.gives(lambda x, y: x @ w + y, [f32(1, 2003, depth), f32(1, 2003, 1000)])
+    program.gives(lambda x, y: x @ w + y, [f32(1, rows, depth), f32(1, rows, columns)])
 
 
 @pytest.mark.parametrize("exponent", [2, 3])

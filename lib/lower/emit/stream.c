@@ -30,12 +30,13 @@ static void stream_if(Emitter *e, Val condition, Val value, Val address, int ali
 }
 
 // In a loop nest, one store completes the line that the last began.
-static void stream_in_order(Emitter *e, Val streams, Node target, Val value, Val address) {
+static void stream_in_order(Emitter *e, Node target, Val value, Val address) {
   int widest = MIN(e->target->vector_bytes, e->lanes * type_info[target->type].size);
   int least = e->kernel->row_alignment;
-  Val wide = widest > least ? is(e, bytes_past(e, emit_row_address(e, target), widest), 0) : NULL;
-  stream_if(e, both(e, streams, wide), value, address, widest);
-  if (wide) stream_if(e, both(e, streams, negated(e, wide)), value, address, least);
+  Val wide = widest > least ? is(e, bytes_past(e, emit_row_address(e, target), widest), 0)
+                            : LLVMConstAllOnes(e->i1);
+  stream_if(e, wide, value, address, widest);
+  if (widest > least) stream_if(e, negated(e, wide), value, address, least);
 }
 
 // Lane i moves to i + count, in the form that LLVM knows as one permutation.
@@ -86,12 +87,12 @@ static void stream_realigned(Emitter *e, Node target, Val value, Val address, Va
   close_branch(e, branch, is(e, sub(e, emit_extent(e, k->lanes.full), vector), 1));
 }
 
-static void stream_tile_row(Emitter *e, Val streams, Node target, Val value, Val address) {
+static void stream_tile_row(Emitter *e, Node target, Val value, Val address) {
   Val past = bytes_past(e, address, e->lanes * type_info[target->type].size);
-  stream_if(e, both(e, streams, is(e, past, 0)), value, address, CACHE_LINE);
+  stream_if(e, is(e, past, 0), value, address, CACHE_LINE);
   LLVMBasicBlockRef branch = open_branch(e);
   stream_realigned(e, target, value, address, past);
-  close_branch(e, branch, both(e, streams, negated(e, is(e, past, 0))));
+  close_branch(e, branch, negated(e, is(e, past, 0)));
 }
 
 void store_whole(Emitter *e, Node target, Val value, Val address) {
@@ -101,7 +102,9 @@ void store_whole(Emitter *e, Node target, Val value, Val address) {
     const Kernel *k = e->kernel;
     Val start = k->tile ? e->buffers[kernel_slot(k, target->stage)] : emit_row_address(e, target);
     streams = both(e, streams, is(e, bytes_past(e, start, k->row_alignment), 0));
-    (k->tile ? stream_tile_row : stream_in_order)(e, streams, target, value, address);
+    LLVMBasicBlockRef branch = open_branch(e);
+    (k->tile ? stream_tile_row : stream_in_order)(e, target, value, address);
+    close_branch(e, branch, streams);
   }
   LLVMBasicBlockRef branch = streams ? open_branch(e) : NULL;
   fetch_ahead(e, target);

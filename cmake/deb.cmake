@@ -7,5 +7,5 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON) # which also runs ldconfig on installing
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdlpack-dev, mlir-22-tools")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libdlpack-dev, mlir-22-tools, mlir-19-tools")
 include(CPack)

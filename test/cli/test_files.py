@@ -110,6 +110,17 @@ def test_bytecode():
     assert said.startswith("a; b.mlirbc (as text):4:") and '"tosa.add"' in said.splitlines()[1]
 
 
+def test_bytecode_of_an_older_tosa():
+    text = """func.func @main() -> tensor<2xf32> {
+      %c = "tosa.const"() {value = dense<[3.0, 5.0]> : tensor<2xf32>} : () -> tensor<2xf32>
+      %r = tosa.reshape %c {new_shape = array<i64: 2>} : (tensor<2xf32>) -> tensor<2xf32>
+      return %r : tensor<2xf32>
+    }"""
+    command = ["mlir-opt-19", "--emit-bytecode", "-o", "old.mlirbc"]
+    subprocess.run(command, input=text, text=True, check=True)
+    assert succeeds("run", "old.mlirbc") == "result 0 : tensor<2xf32> = [3, 5]\n"
+
+
 def with_converters(folder, scripts):
     """The environment of a PATH that holds only these stand-ins for mlir-opt."""
     Path("model").write_bytes(b"ML\xefR")

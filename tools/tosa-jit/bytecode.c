@@ -72,8 +72,8 @@ static void try_each_release(void *context) {
     fail(c->arena, TJ_BAD_MODEL, where,
          "reading MLIR bytecode needs mlir-opt, and none is on the PATH (Debian: mlir-22-tools)");
   fail(c->arena, TJ_BAD_MODEL, where,
-       "no installed mlir-opt (%s) accepts this bytecode; convert it to text with that of the "
-       "release that wrote it. The first said: %s",
+       "no installed mlir-opt (%s) accepts this bytecode; install that of the release that wrote "
+       "it (Debian, before TOSA 1.0: mlir-19-tools). The first said: %s",
        refusers.chars, complaint);
 }
 

@@ -15,6 +15,15 @@ def spelled(*extents):
     return "x".join(map(str, extents))
 
 
+def streams_where_it_can(kernels):
+    """A transposition bypasses the cache only where a vector of its result is a whole line."""
+    return "past the cache" in kernels or "step 16" not in kernels
+
+
+def transposes_and_streams(kernels):
+    return "(tile)" in kernels and streams_where_it_can(kernels)
+
+
 @pytest.mark.parametrize(("side", "points"), [(2, "x4x4x"), (24, "x6x6x")])
 @pytest.mark.parametrize(("inputs", "weights"), [(3e38, 1e-6), (1e20, 2e-37), (1e-36, 1e30)])
 def test_winograd_at_the_ends_of_the_range(model, side, points, inputs, weights):
@@ -28,13 +37,16 @@ def test_winograd_at_the_ends_of_the_range(model, side, points, inputs, weights)
     np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * abs(want).max())
 
 
-@pytest.mark.parametrize(("depth", "columns"), [(3072, 70), (1537, 37), (7002, 12)])
-def test_deep_matmul_is_summed_in_parts(model, depth, columns):
-    w = f32(1, depth, columns)
-    operands = [f"1x?x{depth}xf32", mlir.const(w, "f32"), ZERO, ZERO]
-    program = model(one_op("matmul", operands, f"1x?x{columns}xf32"))
+@pytest.mark.parametrize(
+    ("batch", "depth", "columns"), [(2, 3072, 37), (1, 3072, 70), (1, 1537, 37), (1, 7002, 12)]
+)
+def test_deep_matmul_is_summed_in_parts(model, batch, depth, columns):
+    w = f32(batch, depth, columns)
+    operands = [f"{batch}x?x{depth}xf32", mlir.const(w, "f32"), ZERO, ZERO]
+    program = model(one_op("matmul", operands, f"{batch}x?x{columns}xf32"))
     assert "in parts" in program.kernels()
-    program.gives(lambda x: x @ w.astype(np.float64), [f32(1, 1, depth)], [f32(1, 431, depth)])
+    requests = ([f32(batch, rows, depth)] for rows in (1, 45, 431))
+    program.gives(lambda x: x @ w.astype(np.float64), *requests)
 
 
 def test_deep_integer_matmul_is_summed_in_parts(model):
@@ -89,8 +101,7 @@ def test_transposing_a_large_result(model, extents, perms, sign):
     program = model(one_op("transpose", kinds[:1], kinds[1], mlir.arrays("i32", perms=perms)))
     kernels = program.kernels()
     assert sign in kernels
-    # A transposition bypasses the cache only where a vector is a whole line.
-    assert "past the cache" in kernels or "step 16" not in kernels
+    assert streams_where_it_can(kernels)
     program.gives(lambda x: x.transpose(perms), [x])
 
 
@@ -157,6 +168,35 @@ def test_narrow_matmul_with_a_short_last_tile(model, columns, depth):
     program = model(one_op("matmul", operands, f"1x?x{columns}xf32"))
     requests = ([f32(1, rows, depth)] for rows in (1, 7, 11, 29))
     program.gives(lambda x: x @ w.astype(np.float64), *requests)
+
+
+def test_large_transposition_widened(model):
+    program = model("""
+!x = tensor<1531x1409xi32>
+!wide = tensor<1531x1409xi64>
+func.func @main(%y: !wide, %a: tensor<1409x1531xi32>) -> !wide {
+  %b = tosa.transpose %a {perms = array<i32: 1, 0>} : (tensor<1409x1531xi32>) -> !x
+  %c = tosa.cast %b : (!x) -> !wide
+  %r = tosa.add %y, %c : (!wide, !wide) -> !wide
+  return %r : !wide
+}""")
+    assert transposes_and_streams(program.kernels())
+    request = [ints(np.int64, 1531, 1409, limit=2**40), ints(np.int32, 1409, 1531, limit=2**31)]
+    program.gives(lambda y, a: y + a.T, request)
+
+
+def test_large_transpositions_joined(model):
+    program = model("""
+!x = tensor<?x?xi32>
+func.func @main(%a: !x, %b: !x) -> !x {
+  %c = tosa.transpose %a {perms = array<i32: 1, 0>} : (!x) -> !x
+  %d = tosa.transpose %b {perms = array<i32: 1, 0>} : (!x) -> !x
+  %r = tosa.concat %c, %d {axis = 1 : i32} : (!x, !x) -> !x
+  return %r : !x
+}""")
+    assert transposes_and_streams(program.kernels())
+    request = [ints(np.int32, rows, 3001, limit=2**31) for rows in (1001, 408)]
+    program.gives(lambda a, b: np.concatenate([a.T, b.T], 1), request)
 
 
 def test_large_transpositions_widened_and_joined(model):

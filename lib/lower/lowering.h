@@ -147,7 +147,7 @@ tj_type sum_type(tj_type type);
 // NODE_MIN or NODE_MAX, as l->op's nan_mode wants it.
 NodeKind extremum(const Lowering *l, NodeKind kind, tj_type type);
 // The specification's apply_scale_32 and apply_scale_16.
-Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, bool double_round);
+Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, Rounding rounding);
 Node saturate(Lowering *l, tj_type type, Node value);
 
 // `view` - `zero_point` as `type`; the view itself if that changes nothing.

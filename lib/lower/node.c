@@ -1,6 +1,7 @@
 #include "lower/node.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lower/program.h"
@@ -13,6 +14,23 @@ static uint64_t free_variables(Node n) {
   for (int i = 0; i < COUNT_OF(n->args) && n->args[i]; i++) variables |= n->args[i]->variables;
   for (int i = 0; i < n->count && n->kind != NODE_LOAD; i++) variables &= ~n->extents[i]->variables;
   return variables;
+}
+
+static bool is_integer(Node n, int64_t value) {
+  return n->kind == NODE_LITERAL && !is_float(n->type) && n->value.integer == value;
+}
+
+// x - zero_point as an i32, if x is a rescaling that added it and was then only clamped. Else NULL.
+static Node before_zero_point(Nodes *pool, Node x, int64_t zero_point) {
+  Node a = x->args[0], b = x->args[1];
+  if (x->kind == NODE_ADD) return a->kind == NODE_SCALE && is_integer(b, zero_point) ? a : NULL;
+  bool clamps = (x->kind == NODE_MIN || x->kind == NODE_MAX) && b->kind == NODE_LITERAL &&
+                type_info[x->type].bits <= 32 && llabs(b->value.integer) <= UINT16_MAX;
+  bool keeps = x->kind == NODE_CAST && (x->value.integer || x->type == TJ_I32);
+  if (!(clamps || keeps) || is_float(a->type) || !(a = before_zero_point(pool, a, zero_point)))
+    return NULL;
+  if (keeps) return a;
+  return node_apply(pool, x->kind, a, node_integer(pool, TJ_I32, b->value.integer - zero_point));
 }
 
 // A simpler node with the same value, or NULL.
@@ -41,8 +59,13 @@ static Node fold(Nodes *pool, const struct Node *n) {
     if (a->kind == NODE_LITERAL) return n->args[a->value.integer ? 1 : 2];
     bool redundant = a->kind == NODE_TEST && b->kind == NODE_LOAD && b->index == a->index;
     return b == n->args[2] || (redundant && node_is_zero(n->args[2])) ? b : NULL;
-  case NODE_ADD:
-  case NODE_SUB: return integral && node_is_zero(b) ? a : NULL;
+  case NODE_ADD: return is_integer(b, 0) ? a : NULL;
+  case NODE_SUB:
+    if (is_integer(b, 0)) return a;
+    if (n->type != TJ_I32 || b->kind != NODE_LITERAL) return NULL;
+    return before_zero_point(pool, a, b->value.integer);
+  case NODE_MIN: return integral && is_integer(b, type_max(n->type)) ? a : NULL;
+  case NODE_MAX: return integral && is_integer(b, type_min(n->type)) ? a : NULL;
   default: return NULL;
   }
 }

@@ -26,6 +26,10 @@ typedef enum NodeKind {
 enum { REDUCED_VARIABLE = 32, MAX_REDUCED = 4, LANE_VARIABLE = 63 };
 #define VARIABLE_BIT(number) (UINT64_C(1) << (number))
 
+// ROUND_TWICE_UP is double rounding that is right only for values that are not negative. The others
+// still give a result that is not positive.
+typedef enum Rounding { ROUND_ONCE, ROUND_TWICE, ROUND_TWICE_UP } Rounding;
+
 typedef struct Stage Stage;
 typedef struct Node *Node;
 
@@ -37,9 +41,9 @@ typedef struct Node *Node;
 //            elements if there is an args[0]. A negative `index` gives 0 and reads nothing.
 //   REDUCE   args[0] combined by the kind value.integer over the variable extents[0], starting from
 //            args[1]. Once scheduled across lanes, `extents` are the fields of a Lanes.
-//   CAST     value.integer is 1 if a float is known to hold an integer that fits.
+//   CAST     value.integer is 1 if args[0] is known to hold an integer that fits.
 //   SCALE    the specification's apply_scale of a value, a multiplier and a shift. value.integer is
-//            1 for double rounding.
+//            a Rounding.
 //   DOT      the sum of the load args[0] times the packed load args[1] over the variables
 //            in `extents`. The last one counts groups of value.integer neighbouring elements.
 struct Node {

@@ -109,7 +109,7 @@ Val emit_cast(Emitter *e, Node n, Val v) {
   if (to == TJ_BOOL)
     return is_float(from) ? compare_real(e, LLVMRealUNE, v, like_real(v, 0))
                           : compare(e, LLVMIntNE, v, like_int(v, 0));
-  if (n->value.integer) return cast(e, LLVMFPToSI, v, memory_type(e, to));
+  if (n->value.integer && is_float(from)) return cast(e, LLVMFPToSI, v, memory_type(e, to));
   if (!is_float(to))
     return is_float(from) ? real_to_integer(e, to, v) : resize_integer(e, from, to, v);
 

@@ -97,14 +97,15 @@ static Val integer_operation(Emitter *e, NodeKind kind, tj_type type, Val a, Val
 // ---- Rescaling
 
 // Of a value, a multiplier and a shift, as i64. x[3] has the value's sign in bit 31.
-static Val scale_wide(Emitter *e, const Val *x, bool double_round) {
+static Val scale_wide(Emitter *e, const Val *x, Rounding rounding) {
   Val shift = op(e, LLVMAnd, x[2], like_int(x[2], 63)), one = like_int(shift, 1);
   Val round = op(e, LLVMLShr, op(e, LLVMShl, one, shift), one);
-  if (double_round) {
+  if (rounding != ROUND_ONCE) {
     // A long shift adds 2^30, or takes it away if the value is negative.
     Val sign = choose(e, compare(e, LLVMIntSGT, shift, like_int(shift, 31)),
                       like_int(shift, INT64_C(1) << 31), like_int(shift, 0));
-    round = sub(e, add(e, round, op(e, LLVMLShr, sign, one)), op(e, LLVMAnd, x[3], sign));
+    round = add(e, round, op(e, LLVMLShr, sign, one));
+    if (rounding == ROUND_TWICE) round = sub(e, round, op(e, LLVMAnd, x[3], sign));
   }
   return op(e, LLVMAShr, add(e, op(e, LLVMMul, x[0], x[1]), round), shift);
 }
@@ -117,7 +118,7 @@ static Val emit_scale(Emitter *e, Node n, const Val *x) {
   if (lanes < 4 || !narrow || !e->target->multiplies_even_lanes) {
     for (int i = 0; i < 3; i++) wide[i] = cast(e, LLVMSExt, x[i], e->i64);
     wide[3] = op(e, LLVMLShr, wide[0], like_int(wide[0], 32));
-    return cast(e, LLVMTrunc, scale_wide(e, wide, n->value.integer), e->i32);
+    return cast(e, LLVMTrunc, scale_wide(e, wide, (Rounding)n->value.integer), e->i32);
   }
   for (int odd = 0; odd < 2; odd++) {
     for (int i = 0; i < 3; i++) {
@@ -125,7 +126,7 @@ static Val emit_scale(Emitter *e, Node n, const Val *x) {
       if (!i) wide[3] = odd ? op(e, LLVMLShr, v, like_int(v, 32)) : v;
       wide[i] = op(e, LLVMAShr, odd ? v : op(e, LLVMShl, v, like_int(v, 32)), like_int(v, 32));
     }
-    halves[odd] = reinterpret(e, scale_wide(e, wide, n->value.integer),
+    halves[odd] = reinterpret(e, scale_wide(e, wide, (Rounding)n->value.integer),
                               LLVMVectorType(e->i32, (unsigned)lanes));
   }
   for (int i = 0; i < lanes; i++) order[i] = i % 2 ? lanes + i - 1 : i;

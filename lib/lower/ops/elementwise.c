@@ -19,16 +19,15 @@ NodeKind extremum(const Lowering *l, NodeKind kind, tj_type type) {
 
 Node saturate(Lowering *l, tj_type type, Node value) {
   Nodes *n = l->nodes;
-  if (type_info[type].bits < type_info[value->type].bits) {
-    value = node_apply(n, NODE_MAX, value, node_integer(n, value->type, type_min(type)));
-    value = node_apply(n, NODE_MIN, value, node_integer(n, value->type, type_max(type)));
-  }
-  return node_cast(n, type, value);
+  if (type_info[type].bits >= type_info[value->type].bits) return node_cast(n, type, value);
+  value = node_apply(n, NODE_MAX, value, node_integer(n, value->type, type_min(type)));
+  value = node_apply(n, NODE_MIN, value, node_integer(n, value->type, type_max(type)));
+  return node_exact_cast(n, type, value);
 }
 
-Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, bool double_round) {
+Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, Rounding rounding) {
   Nodes *n = l->nodes;
-  struct Node scale = {.kind = NODE_SCALE, .type = TJ_I32, .value.integer = double_round};
+  struct Node scale = {.kind = NODE_SCALE, .type = TJ_I32, .value.integer = rounding};
   scale.args[0] = node_cast(n, sum_type(value->type), value);
   scale.args[1] = node_cast(n, sum_type(multiplier->type), multiplier);
   scale.args[2] = node_cast(n, TJ_I32, shift);
@@ -60,9 +59,12 @@ static Node rescale(Lowering *l, const Node *x) {
   const Attributes *a = &l->op->attributes;
   tj_type out = with_sign(result_of(l)->type, a->output_unsigned);
   Node value = centred(n, with_sign(x[0]->type, a->input_unsigned), x[0], x[3]);
-  value = apply_scale(l, value, x[1], x[2], a->double_round);
-  value = node_apply(n, NODE_ADD, value, node_cast(n, TJ_I32, node_cast(n, out, x[4])));
-  return saturate(l, out, value);
+  Node zero = node_cast(n, TJ_I32, node_cast(n, out, x[4]));
+  // With the lowest zero point, as after a ReLU, every negative value saturates however it rounds.
+  bool rectified = type_info[out].bits < 32 && zero == node_integer(n, TJ_I32, type_min(out));
+  Rounding rounding = !a->double_round ? ROUND_ONCE : rectified ? ROUND_TWICE_UP : ROUND_TWICE;
+  value = apply_scale(l, value, x[1], x[2], rounding);
+  return saturate(l, out, node_apply(n, NODE_ADD, value, zero));
 }
 
 static Node negate(Lowering *l, const Node *x) {
@@ -76,7 +78,7 @@ static Node multiply(Lowering *l, const Node *x) {
   Nodes *n = l->nodes;
   tj_type type = working_type(result_of(l)->type);
   if (!is_float(type) && !node_is_zero(x[2]) && x[0]->type == TJ_I32)
-    return apply_scale(l, x[0], x[1], x[2], false);
+    return apply_scale(l, x[0], x[1], x[2], ROUND_ONCE);
   return node_apply(n, NODE_MUL, node_cast(n, type, x[0]), node_cast(n, type, x[1]));
 }
 
@@ -163,7 +165,9 @@ static Node expression(Lowering *l, const Node *x) {
     return reciprocal(n, node_apply_number(n, NODE_ADD, e, 1));
   }
   case OP_RESCALE: return rescale(l, x);
-  case OP_APPLY_SCALE: return apply_scale(l, x[0], x[1], x[2], l->op->attributes.double_round);
+  case OP_APPLY_SCALE:
+    return apply_scale(l, x[0], x[1], x[2],
+                       l->op->attributes.double_round ? ROUND_TWICE : ROUND_ONCE);
   default: return node_apply(n, node_kinds[l->op->kind], x[0], x[1]);
   }
 }

@@ -147,7 +147,7 @@ View lower_avg_pool(Lowering *l) {
   Node bits = node_apply(n, NODE_SUB, node_integer(n, TJ_I64, 64), zeros);
   Node numerator = node_apply(n, NODE_SHL, node_integer(n, TJ_I64, (1 << 30) + 1), bits);
   Node multiplier = node_cast(n, TJ_I32, node_apply(n, NODE_DIV, numerator, count));
-  Node mean = apply_scale(l, sum, multiplier, node_apply_number(n, NODE_ADD, bits, 30), false);
+  Node mean = apply_scale(l, sum, multiplier, node_apply_number(n, NODE_ADD, bits, 30), ROUND_ONCE);
   mean = node_apply(n, NODE_ADD, mean, node_cast(n, TJ_I32, read_scalar(l, 2)));
   return define_result(l, &w, saturate(l, result_of(l)->type, mean));
 }

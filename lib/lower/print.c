@@ -109,6 +109,7 @@ const char *kernel_text(Lowering *l, Kernel *k) {
   }
   if (k->cold) text_add(&p.text, "  cold\n");
   if (k->part_length) text_add(&p.text, "  in parts of %" PRId64 "\n", k->part_length);
+  if (k->direct) text_add(&p.text, "  direct\n");
   if (k->rows_first) text_add(&p.text, "  rows first\n");
   if (k->large_result) text_add(&p.text, "  large\n");
   if (k->streams) {

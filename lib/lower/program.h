@@ -78,6 +78,7 @@ typedef struct Kernel {
 
   // A deep sum takes `part_length` values of its outermost variable at a time; else that is 0.
   int64_t parts, part_length;
+  bool direct;       // a contraction's stores take its sums from registers, and not from the stack
   bool rows_first;   // a shallow contraction takes each tile of rows through all its columns
   bool large_result; // certainly too large to stay in cache
   Extent streams;    // a condition under which its stores bypass the cache, or NULL

@@ -5,7 +5,8 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
+enum { BRIEF_SUM = 256, DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
+enum { SHORT_EPILOGUE = 14 };                                 // in nodes
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -292,6 +293,15 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
   k->parts = ceil_div(extent, k->part_length);
 }
 
+// A brief sum feels its tile's trip through the stack. Sparing it that repeats the epilogue's code
+// for each row, so the epilogue must be short.
+static bool can_store_directly(const Kernel *k, NodeList nodes) {
+  for (int i = 0; i < nodes.count; i++)
+    if (nodes.items[i]->kind >= NODE_SQRT) return false;
+  return kernel_dot(k) && !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
+         typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;
+}
+
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {
   int lanes = target_lanes(s->l->target);
   for (int i = 0; i < last; i++) {
@@ -382,6 +392,7 @@ Kernel *schedule(Lowering *l, const Definition *root) {
   NodeList nodes = all_nodes(&s);
   summarise(l, s.kernel, nodes);
   cut_deep_sum(l, s.kernel);
+  s.kernel->direct = can_store_directly(s.kernel, nodes);
   plan_traffic(l, s.kernel, nodes);
   return s.kernel;
 }

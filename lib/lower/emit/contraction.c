@@ -2,7 +2,7 @@
 // built up in registers from broadcast elements of `a` and vectors of `b`.
 //
 // That part is a function of its own. Inline, LLVM would keep the epilogue's constants in registers
-// across it, and spill the sums.
+// across it, and spill the sums. The epilogue of a `direct` kernel is at the end of that function.
 #include "lower/emit/tile.h"
 
 enum { MAX_UNROLLED_DEPTH = 4, LONG_SUM = 256, MAX_VECTORS = 4 };
@@ -147,12 +147,36 @@ static void store_sums(Emitter *e, Block *block, Val first) {
   }
 }
 
+// A VectorBody that runs the epilogue on the sums where they are.
+static void store_rows(Emitter *e, void *context, Val vector) {
+  (void)vector;
+  const Block *block = context;
+  Type wide = LLVMVectorType(block->tile->element, (unsigned)(block->vectors * block->lanes));
+  const Val *sum = block->sums;
+  for (int i = 0; i < block->height; i++) {
+    Val row = LLVMGetPoison(wide);
+    for (int64_t j = 0; j < block->vectors; j++) {
+      Val arguments[] = {row, *sum++, integer(e, j * block->lanes)};
+      in_place(e);
+      row = call(e, "llvm.vector.insert", (Type[]){wide, block->vector}, 2, arguments, 3);
+    }
+    while (lane_count(row) > e->lanes)
+      row = add_neighbours(e, LLVMFAdd, row, row, lane_count(row) / 2);
+    bind_variable(e, block->tile->rows->variable, add(e, block->first_row, integer(e, i)));
+    assume(e, e->kernel->tile, row);
+    emit_stores(e);
+  }
+}
+
 // Computes `height` rows of the tile, from row `skip`, if the condition holds.
 static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, int height) {
   int64_t known;
   bool certain = is_known(condition, &known);
   if (certain && !known) return;
   LLVMBasicBlockRef branch = certain ? NULL : open_branch(e);
+  Level *root = e->root;
+  set_root(e, e->level); // or the epilogue's operands would be loaded before the sum
+  bind_variable(e, e->kernel->lanes.variable, t->panel);
   Block block = {t, e->target->vector_bytes / type_info[e->kernel->tile->type].size,
                  .height = height};
   block.vectors = t->lanes * lanes_per_column(e->kernel) / block.lanes;
@@ -162,7 +186,12 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
     block.sums[block.count++] = LLVMConstNull(block.vector);
   block.sums[block.count++] = LLVMGetParam(e->function, PANEL);
   multiply_from(e, &block, 0);
-  store_sums(e, &block, element_at(e, t->element, t->memory, times(e, skip, t->lanes)));
+  if (e->kernel->direct)
+    each_vector(e, e->kernel->lanes, t->panel, add(e, t->panel, integer(e, 1)), NULL, store_rows,
+                &block);
+  else
+    store_sums(e, &block, element_at(e, t->element, t->memory, times(e, skip, t->lanes)));
+  set_root(e, root);
   if (branch) close_branch(e, branch, condition);
 }
 
@@ -205,6 +234,7 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
     Val value = LLVMIsConstant(values[i]) ? values[i] : LLVMGetParam(e->function, (unsigned)next++);
     bind_variable(e, k->loops[i].variable, value);
     if (&k->loops[i] == t.rows) set_first_row(e, &t, value);
+    t.panel = value;
   }
   if (uses_matrix_unit(k)) {
     matrix_begin(e, &t);
@@ -231,6 +261,7 @@ static void emit_tile(Emitter *e, Tile *t, const Val *range, const Walk *units,
   for (int i = 0; i < k->loop_count; i++)
     values[i] = i < units->count ? units->values[i] : columns->values[i - units->count];
   call_multiply(e, arguments, values);
+  if (k->direct) return;
 
   LLVMBasicBlockRef branch = k->part_length ? open_branch(e) : NULL;
   Val panel = columns->values[columns->count - 1];

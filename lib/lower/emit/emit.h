@@ -101,6 +101,8 @@ Val stack_array(Emitter *e, Type type, int count);
 // ---- loops.c
 
 Level *new_level(Emitter *e, const char *name);
+// From now on nothing is placed further out than `level`, and nothing made so far is reused.
+void set_root(Emitter *e, Level *level);
 
 // `index` runs from `begin` up to `end`, or once if that is NULL. The caller's `carried` values
 // become those of the current iteration on opening; it replaces them with the next, and they are

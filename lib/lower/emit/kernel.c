@@ -46,9 +46,9 @@ void open_function(Emitter *e, const char *name, Type *parameters, int count) {
   add_attribute(e, "nounwind", NULL);
   add_attribute(e, "frame-pointer", "all"); // lets debuggers and profilers walk the stack
   add_attribute(e, "prefer-vector-width", "512");
-  e->levels = e->instructions = e->nodes = (Map){.arena = e->arena};
+  e->levels = (Map){.arena = e->arena};
   e->level = NULL;
-  e->root = new_level(e, "entry");
+  set_root(e, new_level(e, "entry"));
   for (int i = 0; i <= e->kernel->buffers.count; i++) {
     Val place = element_at(e, e->pointer, LLVMGetParam(e->function, 0), integer(e, i));
     *(i < e->kernel->buffers.count ? &e->buffers[i] : &e->zeros) =

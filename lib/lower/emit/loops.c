@@ -14,6 +14,11 @@ Level *new_level(Emitter *e, const char *name) {
   return e->level = level;
 }
 
+void set_root(Emitter *e, Level *level) {
+  e->root = level;
+  e->instructions = e->nodes = (Map){.arena = e->arena};
+}
+
 // Returns to the enclosing level, in a new block; gives the block before the level that was left.
 static LLVMBasicBlockRef leave_level(Emitter *e) {
   e->level = e->level->parent;

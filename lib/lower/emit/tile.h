@@ -1,6 +1,7 @@
 // The second emitter: kernels that work a tile at a time. A contraction or a transposition computes
 // the tile in registers and leaves it on the stack. The kernel's stores then run as a loop over its
-// rows, so they are emitted once however large the tile and the epilogue are.
+// rows, so they are emitted once however large the tile and the epilogue are. A `direct` kernel is
+// the exception.
 #ifndef TJ_LOWER_TILE_H
 #define TJ_LOWER_TILE_H
 
@@ -14,7 +15,7 @@ typedef struct Tile {
   Type element, row;
   Val memory;
   Val first_row, height; // of the tile at hand
-  Val part;              // of a contraction's sum
+  Val part, panel;       // of a contraction's sum, and of its columns
 } Tile;
 
 Tile describe_tile(Emitter *e);

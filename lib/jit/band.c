@@ -152,7 +152,8 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
   int64_t parts = MAX(engine->options.threads, 2);
   double wasted = 0;
   double reread = reread_bytes(last, symbols);
-  if (last->kernel->serial || units < parts) return;
+  // Which rows the units take, if there is a spare tile, is not known until the run.
+  if (last->kernel->serial || last->kernel->spare_tile || units < parts) return;
   if (engine->options.threads > 1 && (double)round_up(units, parts) > MAX_IMBALANCE * (double)units)
     return;
 

@@ -209,6 +209,8 @@ View new_state(Lowering *l, tj_type type, int rank, const Extent *shape);
 void fuse(Lowering *l);
 Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
+// Kernel.skewed, for a transposition that has no loops yet.
+Extent needs_skew(Lowering *l, const Kernel *kernel, Extent row, Extent column);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);
 // Also fills in kernel->symbols.
 const char *kernel_text(Lowering *l, Kernel *kernel);

@@ -1,7 +1,6 @@
 #include "lower/node.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "lower/program.h"
@@ -20,12 +19,16 @@ static bool is_integer(Node n, int64_t value) {
   return n->kind == NODE_LITERAL && !is_float(n->type) && n->value.integer == value;
 }
 
+static bool is_small(Node n) {
+  return n->kind == NODE_LITERAL && !is_float(n->type) && n->value.integer >= INT16_MIN &&
+         n->value.integer <= UINT16_MAX;
+}
+
 // x - zero_point as an i32, if x is a rescaling that added it and was then only clamped. Else NULL.
 static Node before_zero_point(Nodes *pool, Node x, int64_t zero_point) {
   Node a = x->args[0], b = x->args[1];
   if (x->kind == NODE_ADD) return a->kind == NODE_SCALE && is_integer(b, zero_point) ? a : NULL;
-  bool clamps = (x->kind == NODE_MIN || x->kind == NODE_MAX) && b->kind == NODE_LITERAL &&
-                type_info[x->type].bits <= 32 && llabs(b->value.integer) <= UINT16_MAX;
+  bool clamps = (x->kind == NODE_MIN || x->kind == NODE_MAX) && is_small(b);
   bool keeps = x->kind == NODE_CAST && (x->value.integer || x->type == TJ_I32);
   if (!(clamps || keeps) || is_float(a->type) || !(a = before_zero_point(pool, a, zero_point)))
     return NULL;
@@ -62,8 +65,7 @@ static Node fold(Nodes *pool, const struct Node *n) {
   case NODE_ADD: return is_integer(b, 0) ? a : NULL;
   case NODE_SUB:
     if (is_integer(b, 0)) return a;
-    if (n->type != TJ_I32 || b->kind != NODE_LITERAL) return NULL;
-    return before_zero_point(pool, a, b->value.integer);
+    return n->type == TJ_I32 && is_small(b) ? before_zero_point(pool, a, b->value.integer) : NULL;
   case NODE_MIN: return integral && is_integer(b, type_max(n->type)) ? a : NULL;
   case NODE_MAX: return integral && is_integer(b, type_min(n->type)) ? a : NULL;
   default: return NULL;

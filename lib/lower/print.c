@@ -109,6 +109,10 @@ const char *kernel_text(Lowering *l, Kernel *k) {
   }
   if (k->cold) text_add(&p.text, "  cold\n");
   if (k->part_length) text_add(&p.text, "  in parts of %" PRId64 "\n", k->part_length);
+  if (k->skewed && !extent_is(k->skewed, 0)) {
+    add_extent(&p, "  skewed if ", k->skewed);
+    text_add(&p.text, k->spare_tile ? ", with a spare tile\n" : "\n");
+  }
   if (k->direct) text_add(&p.text, "  direct\n");
   if (k->rows_first) text_add(&p.text, "  rows first\n");
   if (k->large_result) text_add(&p.text, "  large\n");

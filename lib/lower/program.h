@@ -78,7 +78,10 @@ typedef struct Kernel {
 
   // A deep sum takes `part_length` values of its outermost variable at a time; else that is 0.
   int64_t parts, part_length;
-  bool direct;       // a contraction's stores take its sums from registers, and not from the stack
+  bool direct; // a contraction's stores take its sums from registers, and not from the stack
+  // A transposition's rows may lie so that they crowd a few sets of the cache and banks of memory.
+  Extent skewed;     // 1 if they do, and else 0
+  bool spare_tile;   // if so there is one more tile of rows, so that all can shift to suit an input
   bool rows_first;   // a shallow contraction takes each tile of rows through all its columns
   bool large_result; // certainly too large to stay in cache
   Extent streams;    // a condition under which its stores bypass the cache, or NULL

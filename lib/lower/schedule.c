@@ -298,20 +298,28 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
 static bool can_store_directly(const Kernel *k, NodeList nodes) {
   for (int i = 0; i < nodes.count; i++)
     if (nodes.items[i]->kind >= NODE_SQRT) return false;
-  return kernel_dot(k) && !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
+  return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
+         !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
          typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;
 }
 
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {
+  Kernel *k = s->kernel;
+  Extent rows = variable(s, along);
   int lanes = target_lanes(s->l->target);
+  k->skewed = needs_skew(s->l, k, rows, variable(s, last));
+  k->spare_tile = !extent_is(k->skewed, 0) && k->tile->stage->kind == STAGE_INPUT &&
+                  k->stores.items[0].target->stage->kind == STAGE_OUTPUT;
   for (int i = 0; i < last; i++) {
     if (i == along || extent_is(s->shape[i], 1)) continue;
     add_loop(s, variable(s, i), 1);
     whole &= i < along;
   }
-  add_loop(s, variable(s, along), lanes);
+  add_loop(s, rows, lanes);
+  Extent *tiles = &k->loops[k->loop_count - 1].count;
+  if (k->spare_tile) *tiles = extent_add(s->l->extents, *tiles, k->skewed);
   add_lane_loop(s, last, lanes);
-  set_units(s, s->kernel->loop_count - 1, along, whole);
+  set_units(s, k->loop_count - 1, along, whole && !k->spare_tile);
 }
 
 // Units are as fine as they can be without splitting an unrolled block, or repeating a reduction.

@@ -12,7 +12,9 @@ enum {
   LEAD_TURNS = 8,      // of the loop, if that is more
   LEAST_FETCHED_BYTES = 32 << 10,
   RUN_LINES = 8,
-  FEW_STREAMS = 32, // a reduction this short reads its rows side by side, and needs less lead
+  CROWDING_STRIDE = 1024, // bytes
+  LEAST_SKEWED = 128,     // rows and columns
+  FEW_STREAMS = 32,       // a reduction this short reads its rows side by side, and needs less lead
 };
 
 // A large result that is only written need not be read into the cache first. That pays only if
@@ -43,6 +45,28 @@ static void plan_streaming(Lowering *l, Kernel *k) {
     condition = extent_all(x, condition, extent_affine(x, over, -1, 0));
   }
   if (condition->range.high >= 0) k->streams = condition;
+}
+
+static Extent stride_past(Lowering *l, Node access, Extent variable, int bytes) {
+  return extent_mod(l->extents, stride_along(l, access->offset, variable),
+                    number(l, bytes / type_info[access->type].size));
+}
+
+// Skew parts tiles that are neighbours in the source, so they must not share lines.
+Extent needs_skew(Lowering *l, const Kernel *k, Extent row, Extent column) {
+  Extents *x = l->extents;
+  Node load = k->tile;
+  if (target_lanes(l->target) * type_info[load->type].size != CACHE_LINE || k->serial ||
+      !is_contiguous(l, load->offset, row, 0))
+    return number(l, 0);
+  Extent flaws =
+      extent_add(x, stride_past(l, load, column, CACHE_LINE),
+                 extent_min(x, stride_past(l, load, column, CROWDING_STRIDE),
+                            stride_past(l, k->stores.items[0].target, row, CROWDING_STRIDE)));
+  Extent side = extent_min(x, extent_of(l, row), extent_of(l, column));
+  Extent room =
+      extent_min(x, extent_affine(x, side, 1, 1 - LEAST_SKEWED), extent_affine(x, flaws, -1, 1));
+  return extent_max(x, extent_min(x, room, number(l, 1)), number(l, 0));
 }
 
 // Whether one of the kernel's loads has read the same place in an earlier iteration.

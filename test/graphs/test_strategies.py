@@ -93,6 +93,7 @@ def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
         ((3, 37, 40001), (0, 2, 1), "large"),
         ((7, 19, 33000), (0, 2, 1), "large"),
         ((9, 500001), (1, 0), "large"),
+        ((2051, 2304), (1, 0), "large"),
     ],
 )
 def test_transposing_a_large_result(model, extents, perms, sign):
@@ -232,3 +233,48 @@ func.func @main(%v: !values, %i: tensor<1x32xi32>, %x: tensor<1x1001x32xf32>) ->
 
     indices = np.arange(32, dtype=np.int32)[None] * 131
     model(text).gives(scatter, [f32(1, 4200, 1001), indices, f32(1, 1001, 32)], tolerance=0)
+
+
+@pytest.mark.parametrize("zero", [-128, -127, 5])
+@pytest.mark.parametrize(("low", "high"), [(-128, 127), (-100, 90)])
+def test_rescaling_into_a_depthwise_convolution(model, zero, low, high):
+    """The lowest zero point spares the sign, and any is neither added nor taken off again."""
+    shifts, w = [31, 32, 33, 34, 35], ints(np.int8, 3, 3, 5, 1)
+    multipliers = [2**30, 2**30, 2**31 - 1, 1500000001, 2**30]
+    program = model(f"""
+!wide = tensor<1x?x40x5xi32>
+!narrow = tensor<1x?x40x5xi8>
+func.func @main(%x: !wide) -> !wide {{
+  %m = {const("i32", *multipliers)}
+  %s = {const("i8", *shifts)}
+  %none = {const("i32", 0)}
+  %nil = {const("i8", 0)}
+  %zp = {const("i8", zero)}
+  %w = {mlir.const(w, "i8")}
+  %y = tosa.rescale %x, %m, %s, %none, %zp {{scale32 = true, per_channel = true,
+      rounding_mode = DOUBLE_ROUND, input_unsigned = false, output_unsigned = false}}
+      : (!wide, tensor<5xi32>, tensor<5xi8>, tensor<1xi32>, tensor<1xi8>) -> !narrow
+  %c = tosa.clamp %y {{min_val = {low} : i8, max_val = {high} : i8}} : (!narrow) -> !narrow
+  %r = tosa.depthwise_conv2d %c, %w, %none, %zp, %nil {{{mlir.arrays(**SAME)}, acc_type = i32}}
+      : (!narrow, tensor<3x3x5x1xi8>, tensor<1xi32>, tensor<1xi8>, tensor<1xi8>) -> !wide
+  return %r : !wide
+}}""")
+    assert " sub " not in program.kernels()
+
+    def want(x):
+        y = oracle.rescale(x, multipliers, shifts, 0, zero, double_round=True).clip(low, high)
+        return oracle.depthwise_conv2d(y, w, np.zeros(1, np.int32), zero, **SAME)
+
+    every = np.arange(-4400, 4400, dtype=np.int32).reshape(1, -1, 40, 1).repeat(5, 3)
+    program.gives(want, [every])
+
+
+@pytest.mark.parametrize("columns", [16, 24, 40, 64, 70])
+def test_brief_sums_are_stored_from_registers(model, columns):
+    w, bias = f32(columns, 1, 1, 24), f32(columns)
+    window = {**SAME, "pad": (0, 0, 0, 0)}
+    operands = ["1x1x?x24xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    program = model(convolution("conv2d", operands, f"1x1x?x{columns}xf32", **window))
+    assert "direct" in program.kernels()
+    requests = ([f32(1, 1, rows, 24)] for rows in (1, 12, 23))
+    program.gives(lambda x: oracle.conv(x, w, bias, **window), *requests)

@@ -47,6 +47,33 @@ def test_dlpack_layouts(x: np.ndarray) -> None:
     assert np.array_equal(tosa_jit.loads(identity("?x?xf32"))(Foreign(x)), x)
 
 
+# The second operand has a kernel of its own, which may run in strips with the transposition.
+TRANSPOSING = """!t = tensor<?x?xf32>
+func.func @main(%x: !t, %y: !t) -> !t {
+  %a = tosa.transpose %x {perms = array<i32: 1, 0>} : (!t) -> !t
+  %b = tosa.add %y, %y : (!t, !t) -> !t
+  %c = tosa.reduce_max %b {axis = 1 : i32} : (!t) -> tensor<?x1xf32>
+  %d = tosa.sub %b, %c : (!t, tensor<?x1xf32>) -> !t
+  %e = tosa.reverse %d {axis = 1 : i32} : (!t) -> !t
+  %f = tosa.add %d, %e : (!t, !t) -> !t
+  %r = tosa.add %f, %a : (!t, !t) -> !t
+  return %r : !t
+}"""
+
+
+@pytest.mark.parametrize("policy", ["always", "never"])
+@pytest.mark.parametrize("shape", [(256, 144), (131, 256), (2051, 2304), (2048, 2064)])
+def test_transposing_an_input_that_starts_anywhere(policy: Any, shape: tuple[int, int]) -> None:
+    model = tosa_jit.loads(TRANSPOSING, engine=tosa_jit.Engine(specialize=policy))
+    size = shape[0] * shape[1]
+    memory = np.arange(size + 16, dtype=np.float32)
+    y = memory[:size].reshape(shape[::-1]) % 7
+    d = 2 * (y - y.max(1, keepdims=True))
+    for start in (0, 1, 4, 12, 15):
+        x = memory[start : start + size].reshape(shape)
+        assert np.array_equal(model(x, y), d + d[:, ::-1] + x.T)
+
+
 @pytest.mark.parametrize("wrap", [np.asarray, Foreign])
 def test_dense_inputs_are_neither_copied_nor_kept(wrap: Any) -> None:
     model = tosa_jit.loads(identity("?xf32"))

@@ -1,7 +1,7 @@
 // A square tile of a load that is contiguous down the rows instead of across the lanes.
 #include "lower/emit/tile.h"
 
-enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024 };
+enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, MOST_LAG = 3 };
 
 static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   Node node = e->kernel->tile;
@@ -50,18 +50,57 @@ typedef struct Column {
   Val leftovers; // one of those for each row of the block, if the result may stream
 } Column;
 
+// Moves the tile up, to where the vectors that it loads start lines. It may then be empty.
+static void align_rows(Emitter *e, Tile *t, Val skewed) {
+  Node load = e->kernel->tile;
+  Val address = cast(e, LLVMPtrToInt, e->buffers[kernel_slot(e->kernel, load->stage)], e->i64);
+  Val past = op(e, LLVMUDiv, address, integer(e, type_info[load->type].size));
+  Val first = sub(e, t->first_row, op(e, LLVMAnd, past, times(e, skewed, t->lanes - 1)));
+  Val end = least(e, add(e, first, integer(e, t->lanes)), emit_extent(e, t->rows->extent));
+  t->first_row = greatest(e, first, integer(e, 0));
+  t->height = sub(e, end, t->first_row);
+}
+
+static void transpose_if(Emitter *e, Tile *t, Val condition) {
+  Level *root = e->root;
+  LLVMBasicBlockRef branch = condition ? open_branch(e) : NULL;
+  if (branch) set_root(e, e->level); // keeps the loads inside
+  transpose_tile(e, t);
+  if (!branch) return;
+  set_root(e, root);
+  close_branch(e, branch, condition);
+}
+
+// In a skewed kernel, each whole tile is some columns behind, and the last column waits for them.
 static void transpose_column(Emitter *e, void *context, Val vector) {
-  (void)vector;
+  const Kernel *k = e->kernel;
   Column *c = context;
+  Tile *t = &c->tile;
+  Val skewed = emit_extent(e, k->skewed), full = emit_extent(e, k->lanes.full), runs = NULL;
+  Val lag = times(e, skewed, e->mask ? 0 : MOST_LAG), next = add(e, vector, integer(e, 1));
+  Counter pass = {vector, .end = NULL};
+  if (!LLVMIsNull(lag))
+    pass.end = choose(e, compare(e, LLVMIntEQ, next, full), add(e, full, lag), next);
+  open_loop(e, &pass);
   Walk units;
-  open_walk(e, &units, e->kernel->loops, e->kernel->unit_loops, c->units[0], c->units[1]);
-  set_first_row(e, &c->tile, units.values[units.count - 1]);
-  if (c->leftovers) {
-    Val first = times(e, sub(e, units.counter.index, c->units[0]), c->tile.lanes);
-    e->leftovers = element_at(e, c->stored, c->leftovers, sub(e, first, c->tile.first_row));
+  open_walk(e, &units, k->loops, k->unit_loops, c->units[0], c->units[1]);
+  set_first_row(e, t, units.values[units.count - 1]);
+  if (pass.end) {
+    Val column = sub(e, pass.index, op(e, LLVMAnd, units.counter.index, lag));
+    bind_variable(e, k->lanes.variable, column);
+    runs = compare(e, LLVMIntULT, column, full);
   }
-  transpose_tile(e, &c->tile);
+  if (k->spare_tile && !LLVMIsNull(skewed)) {
+    align_rows(e, t, skewed);
+    runs = both(e, runs, compare(e, LLVMIntSGT, t->height, integer(e, 0)));
+  }
+  if (c->leftovers) {
+    Val first = times(e, sub(e, units.counter.index, c->units[0]), t->lanes);
+    e->leftovers = element_at(e, c->stored, c->leftovers, sub(e, first, t->first_row));
+  }
+  transpose_if(e, t, runs);
   close_walk(e, &units);
+  close_loop(e, &pass);
 }
 
 // Going down a block of tiles before moving across reads long runs. The block is short if the

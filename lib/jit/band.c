@@ -15,6 +15,7 @@ enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4 };
 #define MAX_RECOMPUTED 0.06 // of a band's work
 #define SPARE_RECOMPUTED 0.01
 #define MAX_IMBALANCE 1.1
+#define LARGE_WINDOW 0.2 // of its stage
 
 #define NOTHING ((Range){INT64_MAX, INT64_MIN})
 
@@ -23,7 +24,7 @@ typedef struct Band {
   Step *const *steps;
   int first, last;
   double cycles;
-  double wasted; // on what two tasks both compute, with one task for each thread
+  double bytes, reread; // of the stages inside it, and of the weights that every strip reads
 } Band;
 
 // ---- What some units read
@@ -126,6 +127,10 @@ static double reread_bytes(const Step *step, const int64_t *symbols) {
   return (double)(range.high - range.low + 1) * type_info[dot->args[1]->type].size;
 }
 
+static double result_bytes(const Band *b, int step) {
+  return (double)b->plan->places[b->steps[step]->buffers.items[0]->id].bytes;
+}
+
 static bool can_join(const Band *b, int index) {
   const Step *step = b->steps[index];
   if (!step->kernel || !step->kernel->unit_size) return false;
@@ -140,47 +145,79 @@ static bool can_join(const Band *b, int index) {
 // Rough cycles lost by storing the result of the step before a band that starts at `first`.
 static double cut_cost(const Band *b, const tj_engine *engine, int first) {
   if (!first || !b->steps[first - 1]->kernel) return 0;
-  double bytes = (double)b->plan->places[b->steps[first - 1]->buffers.items[0]->id].bytes;
+  double bytes = result_bytes(b, first - 1);
   return bytes * (bytes > (double)engine->target.cache_bytes / 2 ? 0.4 : 0.1);
 }
 
-// Grows the band backwards for as long as a trial task shows little waste, and starts it where the
-// cut and the waste cost least.
+// A middle one of several equal parts of a band's work, followed back from its last step.
+typedef struct Trial {
+  Band band;
+  Strip strips[MAX_STEPS];
+  double share, wasted; // of the last step's units; cycles, if all parts are like it
+} Trial;
+
+static Trial start_trial(const Band *b, int64_t units, int64_t parts) {
+  Trial t = {.band = {b->plan, b->steps, b->last - (MAX_STEPS - 1), .last = b->last}};
+  Strip own = {.begin = part_of(units, parts / 2, parts),
+               .end = part_of(units, parts / 2 + 1, parts)};
+  t.strips[MAX_STEPS - 1] = own;
+  t.share = (double)(own.end - own.begin) / (double)units;
+  return t;
+}
+
+// Takes it one step further back. Returns what share of that step it needs.
+static double extend_trial(Trial *t, int step) {
+  const int64_t *symbols = t->band.plan->symbols;
+  const Kernel *kernel = t->band.steps[step]->kernel;
+  Range range = needed(&t->band, step, t->strips);
+  if (range.low > range.high) return 0;
+  t->strips[step - t->band.first] = (Strip){.begin = range.low, .end = range.high + 1};
+  double share = (double)(range.high + 1 - range.low) / (double)value_of(kernel->units, symbols);
+  t->wasted += kernel_cycles(kernel, symbols) * fmax(0, share / t->share - 1);
+  return share;
+}
+
+// Grows the band backwards for as long as a trial task shows little waste and a trial unit small
+// windows, and starts it where the cut and the waste cost least.
 static void grow(Band *b, const tj_engine *engine, int64_t units) {
   const int64_t *symbols = b->plan->symbols;
   const Step *last = b->steps[b->last];
   int64_t parts = MAX(engine->options.threads, 2);
-  double wasted = 0;
-  double reread = reread_bytes(last, symbols);
+  double reread = reread_bytes(last, symbols), cache = (double)engine->target.cache_bytes;
   // Which rows the units take, if there is a spare tile, is not known until the run.
   if (last->kernel->serial || last->kernel->spare_tile || units < parts) return;
   if (engine->options.threads > 1 && (double)round_up(units, parts) > MAX_IMBALANCE * (double)units)
     return;
 
-  Strip trial[MAX_STEPS];
-  Band widest = {b->plan, b->steps, b->last - (MAX_STEPS - 1), .last = b->last};
-  Strip *own = &trial[MAX_STEPS - 1];
-  *own = (Strip){.begin = units * (parts / 2) / parts, .end = units * (parts / 2 + 1) / parts};
-  double best = cut_cost(b, engine, b->last), total = kernel_cycles(last->kernel, symbols);
-  double share = (double)(own->end - own->begin) / (double)units;
-  for (int i = b->last - 1; i >= MAX(widest.first, 0) && can_join(b, i); i--) {
-    const Kernel *kernel = b->steps[i]->kernel;
-    Range range = needed(&widest, i, trial);
-    if (range.low > range.high) break;
-    *--own = (Strip){.begin = range.low, .end = range.high + 1};
-    double work = kernel_cycles(kernel, symbols);
-    wasted += work * fmax(0, (double)(own->end - own->begin) /
-                                     (double)value_of(kernel->units, symbols) / share -
-                                 1);
+  Trial task = start_trial(b, units, parts), unit = start_trial(b, units, units);
+  double best = cut_cost(b, engine, b->last), bytes = 0,
+         total = kernel_cycles(last->kernel, symbols);
+  for (int i = b->last - 1; i >= MAX(task.band.first, 0) && can_join(b, i); i--) {
+    double window = extend_trial(&unit, i);
     reread += reread_bytes(b->steps[i], symbols);
-    if (wasted > MAX_RECOMPUTED * (total += work) ||
-        reread > (double)engine->target.cache_bytes / 2)
+    bytes += result_bytes(b, i);
+    total += kernel_cycles(b->steps[i]->kernel, symbols);
+    if (extend_trial(&task, i) == 0 || task.wasted > MAX_RECOMPUTED * total ||
+        reread > fmax(cache, bytes) / 2 ||
+        (window > LARGE_WINDOW && window * result_bytes(b, i) > cache / 2))
       break;
-    if (cut_cost(b, engine, i) + wasted > best) continue;
-    best = cut_cost(b, engine, i) + wasted;
+    if (cut_cost(b, engine, i) + task.wasted > best) continue;
+    best = cut_cost(b, engine, i) + task.wasted;
     b->cycles = total;
-    b->wasted = wasted;
+    b->bytes = bytes;
+    b->reread = reread;
     b->first = i;
+  }
+}
+
+// More tasks let a quick core help a slow one, but each recomputes its borders.
+static int count_tasks(const Band *b, const tj_engine *engine, int64_t units) {
+  for (int each = TASKS_PER_THREAD;; each /= 2) {
+    int tasks = (int)MIN(tasks_for(engine, b->cycles, each), units);
+    if (tasks <= engine->options.threads) return tasks;
+    Trial t = start_trial(b, units, tasks);
+    for (int i = b->last - 1; i >= b->first; i--) extend_trial(&t, i);
+    if (t.wasted <= SPARE_RECOMPUTED * b->cycles) return tasks;
   }
 }
 
@@ -226,15 +263,12 @@ int plan_job(Plan *plan, const tj_engine *engine, int last) {
   Band b = {plan, plan->variant->program->steps.items, last, .last = last};
   Job job = split_step(engine, b.steps[last], plan->symbols);
   if (last > 0 && can_join(&b, last - 1)) grow(&b, engine, job.units);
-  double bytes = 0;
   if (b.first < last) {
-    for (int i = b.first; i < last; i++)
-      bytes += (double)plan->places[b.steps[i]->buffers.items[0]->id].bytes;
     job.steps = last - b.first + 1;
-    // More tasks let a quick core help a slow one, but each recomputes its borders.
-    int spare = (int)fmin(TASKS_PER_THREAD, SPARE_RECOMPUTED * b.cycles / (b.wasted + 1));
-    job.tasks = (int)MIN(tasks_for(engine, b.cycles, spare), job.units);
-    double strips = ceil(bytes / job.tasks / ((double)engine->target.cache_bytes / 4));
+    job.tasks = count_tasks(&b, engine, job.units);
+    // A strip must be long enough to repay reading weights that do not stay in cache.
+    double cache = (double)engine->target.cache_bytes;
+    double strips = ceil(b.bytes / job.tasks / (b.reread > cache / 2 ? b.reread : cache / 3));
     job.strips_per_task = (int)fmin(strips, (double)MIN(job.units / job.tasks, INT16_MAX));
     lay_strips(&b, &job);
   }

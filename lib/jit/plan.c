@@ -5,13 +5,18 @@
 #include "jit/jit.h"
 
 #define ENDLESS (INT64_MAX / 2)
-enum { MAX_CUSTOM_TENSORS = 256 }; // a call describes them on the host's stack
+enum { MAX_CUSTOM_TENSORS = 256 };   // a call describes them on the host's stack
+enum { PREFETCH_MARGIN = 64 << 10 }; // kernels prefetch past the end of a window
 
 // The free parts of the scratch area, in order. The last has no end.
 typedef struct Gaps {
   Arena *arena;
   LIST(Range) list; // from `low` up to but excluding `high`
 } Gaps;
+
+static _Noreturn void fail_too_large(Arena *arena) {
+  fail(arena, TJ_NO_MEMORY, NOWHERE, "the tensors in flight are too large to address");
+}
 
 static void remove_gap(Gaps *gaps, int i) {
   memmove(gaps->list.items + i, gaps->list.items + i + 1,
@@ -26,7 +31,7 @@ static int64_t take(Gaps *gaps, int64_t bytes) {
     if ((gap->low += bytes) == gap->high) remove_gap(gaps, i);
     return offset;
   }
-  fail(gaps->arena, TJ_NO_MEMORY, NOWHERE, "the tensors in flight are too large to address");
+  fail_too_large(gaps->arena);
 }
 
 static void give_back(Gaps *gaps, int64_t offset, int64_t bytes) {
@@ -42,27 +47,45 @@ static void give_back(Gaps *gaps, int64_t offset, int64_t bytes) {
   gaps->list.items[i] = freed;
 }
 
-static int64_t reserved(const Place *place, int threads) {
-  return place->window ? place->window * threads : round_up(place->bytes, CACHE_LINE);
-}
+static int64_t reserved(const Place *place) { return round_up(place->bytes, CACHE_LINE); }
 
-static void place_stages(Plan *plan, int threads) {
+// Returns the bytes of windows that a thread needs.
+static int64_t place_stages(Plan *plan) {
   const Program *program = plan->variant->program;
   Gaps gaps = {&plan->arena, {0}};
+  int64_t most = 0;
   PUSH(gaps.arena, gaps.list, (Range){0, ENDLESS});
   for (int first = 0, end; first < program->steps.count; first = end) {
+    int64_t windows = 0;
     end = first + MAX(plan->jobs[first].steps, 1);
     for (int i = first; i < end; i++)
       for (const Stage *stage = program->steps.items[i]->born; stage; stage = stage->next_born) {
         Place *place = &plan->places[stage->id];
-        place->offset = take(&gaps, reserved(place, threads));
-        plan->scratch_bytes = MAX(plan->scratch_bytes, place->offset + reserved(place, threads));
+        place->offset = place->window ? windows : take(&gaps, reserved(place));
+        windows += place->window;
+        if (!place->window)
+          plan->scratch_bytes = MAX(plan->scratch_bytes, place->offset + reserved(place));
       }
     for (int i = first; i < end; i++)
       for (const Stage *stage = program->steps.items[i]->dead; stage; stage = stage->next_dead)
-        give_back(&gaps, plan->places[stage->id].offset,
-                  reserved(&plan->places[stage->id], threads));
+        if (!plan->places[stage->id].window)
+          give_back(&gaps, plan->places[stage->id].offset, reserved(&plan->places[stage->id]));
+    most = MAX(most, windows);
   }
+  return most;
+}
+
+// Each thread has all its windows in an area of its own, so their lines never pass between cores.
+static void place_windows(Plan *plan, int64_t bytes, int threads) {
+  int64_t stride = bytes + (threads > 1 ? PREFETCH_MARGIN : 0);
+  if (!bytes) return;
+  if (stride > (ENDLESS - plan->scratch_bytes) / threads) fail_too_large(&plan->arena);
+  for (int i = 0; i < plan->variant->program->stages.count; i++) {
+    if (!plan->places[i].window) continue;
+    plan->places[i].offset += plan->scratch_bytes;
+    plan->places[i].stride = stride;
+  }
+  plan->scratch_bytes += threads * stride;
 }
 
 void plan_layout(Plan *plan, const tj_engine *engine) {
@@ -87,5 +110,5 @@ void plan_layout(Plan *plan, const tj_engine *engine) {
   for (int i = 0; i < program->kernels.count; i++)
     plan->zero_bytes =
         MAX(plan->zero_bytes, value_of(program->kernels.items[i]->zeros, plan->symbols));
-  place_stages(plan, engine->options.threads);
+  place_windows(plan, place_stages(plan), engine->options.threads);
 }

@@ -43,7 +43,7 @@ static void run_block(void *context, int thread, int task) {
 }
 
 static char *window(const Run *run, const Stage *stage, int thread) {
-  return (char *)run->memory[stage->id] + thread * run->plan->places[stage->id].window;
+  return (char *)run->memory[stage->id] + thread * run->plan->places[stage->id].stride;
 }
 
 // Kernels index whole stages, so a window is passed as the address where its stage would start.

@@ -97,7 +97,7 @@ static tj_status run_fenced(const Run *run, bool at_end, tj_error *error) {
     fenced[i] = fence_stage(run, program->stages.items[i], at_end);
     memory[i] = fenced[i].data;
     plan.places[i] = run->plan->places[i];
-    if (plan.places[i].window) plan.places[i].window = (int64_t)fenced[i].stride;
+    plan.places[i].stride = (int64_t)fenced[i].stride;
   }
   Fenced zeros = fence("zeros", (size_t)run->plan->zero_bytes, 1, at_end, run->zeros, false);
   Run copy = *run;

@@ -88,6 +88,8 @@ static int merge_parts(Extents *pool, ExtentKind kind, Extent a, Extent b, int64
 
 // a + b * scale
 static Extent add_scaled(Extents *pool, Extent a, Extent b, int64_t scale) {
+  if (!scale || extent_is(b, 0)) return a;
+  if (scale == 1 && extent_is(a, 0)) return b;
   Term terms[extent_term_count(a) + extent_term_count(b) + 1];
   int merged = merge_parts(pool, EXTENT_SUM, a, b, scale, terms), count = 0;
   for (int i = 0; i < merged; i++) {
@@ -114,6 +116,7 @@ static Extent product_of_atoms(Extents *pool, const Term *atoms, int count) {
 }
 
 Extent extent_mul(Extents *pool, Extent a, Extent b) {
+  if (extent_is_constant(b)) return extent_affine(pool, a, b->value, 0);
   if (extent_term_count(a) * extent_term_count(b) > MAX_TERMS) refuse(pool, "complex");
   Extent sum = extent_affine(pool, b, extent_offset(a), 0);
   for (int i = 0; i < extent_term_count(a); i++) {

@@ -293,9 +293,10 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
   k->parts = ceil_div(extent, k->part_length);
 }
 
-// A brief sum feels its tile's trip through the stack. Sparing it that repeats the epilogue's code
-// for each row, so the epilogue must be short.
-static bool can_store_directly(const Kernel *k, NodeList nodes) {
+// A brief sum feels a large tile's trip through the stack. Sparing it that repeats the epilogue's
+// code for each row, so the epilogue must be short.
+static bool can_store_directly(const Target *target, const Kernel *k, NodeList nodes) {
+  if (target->registers < 32) return false;
   for (int i = 0; i < nodes.count; i++)
     if (nodes.items[i]->kind >= NODE_SQRT) return false;
   return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
@@ -400,7 +401,7 @@ Kernel *schedule(Lowering *l, const Definition *root) {
   NodeList nodes = all_nodes(&s);
   summarise(l, s.kernel, nodes);
   cut_deep_sum(l, s.kernel);
-  s.kernel->direct = can_store_directly(s.kernel, nodes);
+  s.kernel->direct = can_store_directly(l->target, s.kernel, nodes);
   plan_traffic(l, s.kernel, nodes);
   return s.kernel;
 }

@@ -1,5 +1,6 @@
 """Ways of lowering that random graphs seldom reach. A test first sees that its way is taken."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -279,3 +280,17 @@ def test_brief_sums_are_stored_from_registers(model, columns):
     assert "direct" in program.kernels() or "avx512" not in Path("/proc/cpuinfo").read_text()
     requests = ([f32(1, 1, rows, 24)] for rows in (1, 12, 23))
     program.gives(lambda x: oracle.conv(x, w, bias, **window), *requests)
+
+
+@pytest.mark.parametrize(("taken", "width"), [(1, 3), (3, 2), (3, 7), (5, 3)])
+@pytest.mark.parametrize("weight_zero", [0, 3])
+def test_few_integer_channels_share_groups_along_the_line(model, taken, width, weight_zero):
+    w, bias = ints(np.int8, 21, 2, width, taken), ints(np.int32, 21)
+    window = {"pad": (1, 0, 2, 0), "stride": (1, 1), "dilation": (2, 1)}
+    operands = [f"?x?x?x{taken}xi8", mlir.const(w, "i8"), mlir.const(bias, "i32")]
+    zeros = [const("i8", -7), const("i8", weight_zero)]
+    attributes = mlir.arrays(**window) + ", acc_type = i32"
+    program = model(one_op("conv2d", operands + zeros, "?x?x?x21xi32", attributes))
+    assert re.search(rf"kernel \d+ t\d+ : \S.*x{taken}x(ui8|i16) <- in0", program.kernels())
+    requests = ([ints(np.int8, 2, 4, side, taken)] for side in (5, 47))
+    program.gives(lambda x: oracle.conv(x, w, bias, -7, weight_zero, **window), *requests)

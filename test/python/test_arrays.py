@@ -48,30 +48,42 @@ def test_dlpack_layouts(x: np.ndarray) -> None:
 
 
 # The second operand has a kernel of its own, which may run in strips with the transposition.
-TRANSPOSING = """!t = tensor<?x?xf32>
-func.func @main(%x: !t, %y: !t) -> !t {
-  %a = tosa.transpose %x {perms = array<i32: 1, 0>} : (!t) -> !t
-  %b = tosa.add %y, %y : (!t, !t) -> !t
-  %c = tosa.reduce_max %b {axis = 1 : i32} : (!t) -> tensor<?x1xf32>
-  %d = tosa.sub %b, %c : (!t, tensor<?x1xf32>) -> !t
-  %e = tosa.reverse %d {axis = 1 : i32} : (!t) -> !t
-  %f = tosa.add %d, %e : (!t, !t) -> !t
-  %r = tosa.add %f, %a : (!t, !t) -> !t
-  return %r : !t
+TRANSPOSING = """
+func.func @main(%x: !x, %y: !y) -> !y {
+  %a = tosa.transpose %x {perms = array<i32: 1, 0>} : (!x) -> !y
+  %b = tosa.add %y, %y : (!y, !y) -> !y
+  %c = tosa.reverse %b {axis = 1 : i32} : (!y) -> !y
+  %d = tosa.add %b, %c : (!y, !y) -> !y
+  %r = tosa.add %d, %a : (!y, !y) -> !y
+  return %r : !y
 }"""
 
 
-@pytest.mark.parametrize("policy", ["always", "never"])
-@pytest.mark.parametrize("shape", [(256, 144), (131, 256), (2051, 2304), (2048, 2064)])
-def test_transposing_an_input_that_starts_anywhere(policy: Any, shape: tuple[int, int]) -> None:
-    model = tosa_jit.loads(TRANSPOSING, engine=tosa_jit.Engine(specialize=policy))
-    size = shape[0] * shape[1]
-    memory = np.arange(size + 16, dtype=np.float32)
-    y = memory[:size].reshape(shape[::-1]) % 7
-    d = 2 * (y - y.max(1, keepdims=True))
+@pytest.mark.parametrize(("rows", "columns"), [(256, 144), (131, 256), (2051, 2304), (2048, 2064)])
+def test_transposing_an_input_that_starts_anywhere(rows: int, columns: int) -> None:
+    types = f"!x = tensor<{rows}x{columns}xf32>\n!y = tensor<{columns}x{rows}xf32>"
+    model = tosa_jit.loads(types + TRANSPOSING)
+    memory = np.arange(rows * columns + 16, dtype=np.float32)
+    y = memory[16:].reshape(columns, rows) % 7
     for start in (0, 1, 4, 12, 15):
-        x = memory[start : start + size].reshape(shape)
-        assert np.array_equal(model(x, y), d + d[:, ::-1] + x.T)
+        x = memory[start : start + rows * columns].reshape(rows, columns)
+        assert np.array_equal(model(x, y), 2 * (y + y[:, ::-1]) + x.T)
+
+
+def test_generic_code_transposes_an_input_that_starts_anywhere() -> None:
+    model = tosa_jit.loads(
+        """!t = tensor<?x?xf32>
+func.func @main(%x: !t) -> !t {
+  %r = tosa.transpose %x {perms = array<i32: 1, 0>} : (!t) -> !t
+  return %r : !t
+}""",
+        engine=tosa_jit.Engine(specialize="never"),
+    )
+    for rows, columns in [(256, 144), (131, 256), (130, 150), (2051, 2304)]:
+        memory = np.arange(rows * columns + 16, dtype=np.float32)
+        for start in (0, 1, 4, 12, 15):
+            x = memory[start : start + rows * columns].reshape(rows, columns)
+            assert np.array_equal(model(x), x.T)
 
 
 @pytest.mark.parametrize("wrap", [np.asarray, Foreign])

@@ -37,10 +37,17 @@ static Extent padding(Lowering *l, int dimension, int side) {
   return spatial ? l->op->attributes.pad[2 * (dimension - 1) + side] : number(l, 0);
 }
 
-// The input in memory, with whole groups of channels, and with l->op's padding if `pad`.
-static View prepare_input(Lowering *l, Products p, bool pad) {
+typedef enum Margins {
+  WHOLE_GROUPS, // of channels
+  PADDED,       // that, and l->op's padding
+  PADDED_LINES, // that padding, and room for a group to run past the end of a line
+} Margins;
+
+// The input in memory.
+static View prepare_input(Lowering *l, Products p, Margins margins) {
   View input = operand(l, 0);
   int last = input.rank - 1;
+  bool pad = margins != WHOLE_GROUPS;
   Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK], *own = variables_over(l, 0, input.rank, input.shape);
   for (int i = 0; i < last; i++)
     shape[i] = pad ? extent_add(l->extents, input.shape[i],
@@ -48,6 +55,10 @@ static View prepare_input(Lowering *l, Products p, bool pad) {
                    : input.shape[i];
   shape[last] = extent_affine(
       l->extents, extent_ceil_div(l->extents, input.shape[last], number(l, p.group)), p.group, 0);
+  if (margins == PADDED_LINES) {
+    shape[last] = input.shape[last];
+    shape[last - 1] = extent_affine(l->extents, shape[last - 1], 1, p.group - 1);
+  }
 
   Node load = read_at(l, input, own);
   bool few = typical(input.shape[last]) < FEW_CHANNELS && p.group == 1;
@@ -102,7 +113,7 @@ static View finish(Lowering *l, const Contraction *c) {
 
 View lower_matmul(Lowering *l) {
   Contraction c = {.first_row = 1, .end_row = 2, .depth = 1, .products = choose_products(l)};
-  View input = prepare_input(l, c.products, false);
+  View input = prepare_input(l, c.products, WHOLE_GROUPS);
   c.result = new_view(l, 3, result_of(l)->shape, NULL);
   const Extent *at = c.result.at;
   c.reduced = variables_over(l, REDUCED_VARIABLE, 1, operand(l, 0).shape + 2);
@@ -122,21 +133,32 @@ View lower_conv(Lowering *l) {
   bool narrow = typical(size[0]) <= target_lanes(l->target);
   bool brief = typical(size[last]) < (narrow ? 3 : 1) * FEW_CHANNELS;
   bool padded = brief || c.products.group == 4;
-  View input = prepare_input(l, c.products, padded);
+  // Channels that do not fill their groups share them with the next taps of the line.
+  bool lined = brief && extent_is_constant(size[last]) && size[last]->value % c.products.group &&
+               extent_is(l->op->attributes.dilation[last - 2], 1) && !extent_is(size[last - 1], 1);
+  View input = prepare_input(l, c.products, lined ? PADDED_LINES : padded ? PADDED : WHOLE_GROUPS);
   c.result = new_view(l, last + 1, result_of(l)->shape, NULL);
-  c.reduced = variables_over(l, REDUCED_VARIABLE, last, size + 1);
-
+  Extent *reduced = variables_over(l, REDUCED_VARIABLE, last, size + 1);
   Extent at[TJ_MAX_RANK] = {c.result.at[0]};
   Extent tap[TJ_MAX_RANK] = {c.result.at[last]};
+  for (int i = 1; i <= last; i++) tap[i] = reduced[i - 1];
+  if (lined) {
+    Extent line = extent_mul(l->extents, size[last - 1], size[last]);
+    line = reduced[--c.depth - 1] = extent_variable(l->extents, REDUCED_VARIABLE + last - 2, line);
+    tap[last - 1] = extent_div(l->extents, line, size[last]);
+    tap[last] = extent_mod(l->extents, line, size[last]);
+  }
+  c.reduced = reduced;
+
   Extent inside = number(l, 0);
   for (int i = 1; i < last; i++, pad += 2) {
-    at[i] = window_position(l, i - 1, c.result.at[i], tap[i] = c.reduced[i - 1]);
+    at[i] = window_position(l, i - 1, c.result.at[i], tap[i]);
     if (padded)
       at[i] = extent_add(l->extents, at[i], pad[0]);
     else if (!extent_is(pad[0], 0) || !extent_is(pad[1], 0))
       inside = extent_all(l->extents, inside, within(l, at[i], input.shape[i]));
   }
-  at[last] = tap[last] = c.reduced[last - 1];
+  at[last] = tap[last];
   c.a = node_guard(l->nodes, inside, read_at(l, input, at));
   c.b = read_weight(l, c.products, tap);
   // A short sum cannot repay finding each row's place, so a tile then stays within a line.
@@ -153,7 +175,7 @@ View lower_transpose_conv(Lowering *l) {
   const Extent *stride = l->op->attributes.stride, *pad = l->op->attributes.pad;
   const Extent *size = operand(l, 1).shape, *out = result_of(l)->shape;
   Contraction c = {.end_row = 3, .depth = 3, .products = choose_products(l)};
-  View input = prepare_input(l, c.products, false);
+  View input = prepare_input(l, c.products, WHOLE_GROUPS);
 
   Extent shape[] = {out[0], NULL, NULL, stride[0], stride[1], out[3]};
   Extent taps[] = {NULL, NULL, size[3]};

@@ -6,7 +6,8 @@
 #include "lower/lowering.h"
 
 enum { BRIEF_SUM = 256, DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
-enum { SHORT_EPILOGUE = 14 };                                 // in nodes
+enum { SHORT_LOOP = 4 };
+enum { SHORT_EPILOGUE = 14 }; // in nodes
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -207,6 +208,34 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   return lanes;
 }
 
+// Whether the node stays simple if the loops `outer` and `inner`, a short one, become one.
+static bool suits_joining(const Scheduler *s, Node n, Extent outer, Extent inner) {
+  if (n->kind == NODE_REDUCE ||
+      (n->index && n->index->variables & (outer->variables | inner->variables)))
+    return false;
+  if (n->kind != NODE_LOAD) return true;
+  Extent stride = stride_along(s->l, n->offset, outer);
+  return !n->args[0] && type_info[n->type].size == 4 && is_linear(s->l, n->offset, outer, 0) &&
+         extent_is_constant(stride) && typical(stride) <= typical(extent_of(s->l, inner));
+}
+
+// A last loop that is too short to fill a vector joins the one before it. Each vector then
+// holds whole runs of it, in a fixed pattern. Returns its lanes, or 0.
+static int join_short_loop(Scheduler *s, NodeList nodes, int last) {
+  Store *store = s->kernel->stores.items;
+  int outer = last - 1, lanes = target_lanes(s->l->target);
+  while (outer >= 0 && extent_is(s->shape[outer], 1)) outer--;
+  if (outer < 0 || !extent_is_constant(s->shape[last]) || s->shape[last]->value > SHORT_LOOP ||
+      s->shape[outer]->range.high < lanes || s->kernel->stores.count > 1 ||
+      !can_merge(s, (NodeList){&store->target, 1, 1}, outer, last))
+    return 0;
+  for (int i = 0; i < nodes.count; i++)
+    if (!suits_joining(s, nodes.items[i], variable(s, outer), variable(s, last))) return 0;
+  lanes *= (int)s->shape[last]->value;
+  flatten(s, outer, last + 1);
+  return lanes;
+}
+
 // A load that crosses the lanes but is contiguous along another dimension, which is set in *along.
 static Node find_transposed(const Scheduler *s, NodeList nodes, int last, int *along) {
   int lanes = target_lanes(s->l->target);
@@ -365,7 +394,8 @@ static void schedule_nest(Scheduler *s, bool whole) {
     schedule_transposition(s, along, last, whole);
     return;
   }
-  int lanes = last < 0 ? 1 : choose_lanes(s, nodes, last);
+  int lanes = last < 0 ? 1 : join_short_loop(s, nodes, last);
+  if (!lanes) lanes = choose_lanes(s, nodes, last);
   int limit = last_unit_dimension(s, nodes, lanes > 1 ? last - 1 : last);
   int unit_loops = 0, dimension = 0, order[TJ_MAX_RANK];
   for (int i = 0; i <= last; i++) order[i] = i;

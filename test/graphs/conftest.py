@@ -51,10 +51,10 @@ class Model:
                 assert_close(got, want, tolerance)
         return self
 
-    def kernels(self):
-        """The text of `emit --stage kernels`."""
+    def kernels(self, stage="kernels"):
+        """The text of `emit`."""
         tool.write(self.folder, self.text, [])
-        command = [tool.TOOL, "emit", self.folder / "model.mlir", "--stage", "kernels", *self.flags]
+        command = [tool.TOOL, "emit", self.folder / "model.mlir", "--stage", stage, *self.flags]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
     def refuses(self, inputs, *words):

@@ -294,3 +294,48 @@ def test_few_integer_channels_share_groups_along_the_line(model, taken, width, w
     assert re.search(rf"kernel \d+ t\d+ : \S.*x{taken}x(ui8|i16) <- in0", program.kernels())
     requests = ([ints(np.int8, 2, 4, side, taken)] for side in (5, 47))
     program.gives(lambda x: oracle.conv(x, w, bias, -7, weight_zero, **window), *requests)
+
+
+def permuting(*perms):
+    return "transpose", mlir.arrays("i32", perms=perms), partial(np.transpose, axes=perms)
+
+
+@pytest.mark.parametrize(
+    ("extents", "element", "op", "attributes", "function"),
+    [
+        ((2, 3, 256), "f32", *permuting(0, 2, 1)),
+        ((2, 2, 256), "i32", *permuting(0, 2, 1)),
+        ((2, 4, 256), "f32", *permuting(0, 2, 1)),
+        ((2, 256, 3), "f32", *permuting(0, 2, 1)),
+        ((2, 256, 3), "i8", *permuting(0, 2, 1)),
+        ((2, 256, 2), "i16", *permuting(0, 2, 1)),
+        ((2, 3, 256), "i8", "reverse", axis(2), partial(np.flip, axis=2)),
+        ((2, 3, 256), "f32", "reverse", axis(2), partial(np.flip, axis=2)),
+        ((2, 256, 3), "f32", "reverse", axis(2), partial(np.flip, axis=2)),
+        ((2, 256, 3), "i32", "reduce_max", axis(2), partial(np.max, axis=2, keepdims=True)),
+    ],
+)
+def test_lanes_in_a_fixed_pattern_are_not_gathered(
+    model, extents, element, op, attributes, function
+):
+    def draw(*extents):
+        return f32(*extents) if element == "f32" else ints(f"int{element[1:]}", *extents)
+
+    def program(extents):
+        result = function(np.zeros([7 if n == "?" else n for n in extents])).shape
+        result = ["?" if n == 7 else n for n in result]
+        kinds = spelled(*extents, element), spelled(*result, element)
+        return model(one_op(op, kinds[:1], kinds[1], attributes))
+
+    fixed = program(extents).gives(function, [draw(*extents)], tolerance=0)
+    assert "masked.gather" not in fixed.kernels("llvm")
+    requests = ([draw(*(side if n == 256 else n for n in extents))] for side in (1, 16, 64, 301))
+    program(["?" if n == 256 else n for n in extents]).gives(function, *requests, tolerance=0)
+
+
+@pytest.mark.parametrize("extents", [(3, 1400003), (1400003, 3)])
+def test_a_large_result_of_few_channels_is_transposed(model, extents):
+    x = np.arange(np.prod(extents), dtype=np.int32).reshape(extents)
+    op, attributes, function = permuting(1, 0)
+    kind = "?x3xi32" if extents[1] == 3 else "3x?xi32"
+    model(one_op(op, [kind], "?x?xi32", attributes)).gives(function, [x])

@@ -162,6 +162,11 @@ Val emit_load(Emitter *e, Node load);
 void store_masked(Emitter *e, Val value, Val address, Val mask);
 void emit_store(Emitter *e, Store store);
 
+// ---- pick.c
+
+// The elements of a load, or NULL if they must be gathered.
+Val emit_picked(Emitter *e, Node load);
+
 // ---- stream.c
 
 // Whether the kernel's stores may bypass the cache; NULL if they never do.

@@ -210,6 +210,8 @@ static Val load_elements(Emitter *e, Node n, Type element) {
     return choose(e, moves, load_vector(e, element, choose(e, moves, address, e->zeros), e->mask),
                   first);
   }
+  Val picked = emit_picked(e, n);
+  if (picked) return picked;
   Val address = stride && is_known(stride, &known) && known == 1 ? emit_address(e, n)
                                                                  : lane_addresses(e, n, stride);
   return load_vector(e, element, address, both(e, e->mask, emit_condition(e, n->index)));

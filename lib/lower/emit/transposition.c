@@ -1,7 +1,7 @@
 // A square tile of a load that is contiguous down the rows instead of across the lanes.
 #include "lower/emit/tile.h"
 
-enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, MOST_LAG = 3 };
+enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4, MOST_LAG = 3 };
 
 static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   Node node = e->kernel->tile;
@@ -117,6 +117,8 @@ void emit_transposition(Emitter *e, const Val *range) {
         LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);
     c.leftovers = stack_array(e, c.stored, STREAMED_ROWS);
   }
+  // Going on into the next matrix of a batch would only scatter the writes.
+  size = least(e, size, greatest(e, emit_extent(e, c.tile.rows->count), integer(e, LEAST_TILES)));
   Counter blocks;
   open_blocks(e, &blocks, c.units, size);
   each_vector(e, k->lanes, integer(e, 0), emit_extent(e, k->loops[k->loop_count - 1].count), NULL,

@@ -11,11 +11,11 @@
 
 #include "jit/jit.h"
 
-enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4 };
+enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4, TRIAL_STRIPS = 64 };
 #define MAX_RECOMPUTED 0.06 // of a band's work
 #define SPARE_RECOMPUTED 0.01
 #define MAX_IMBALANCE 1.1
-#define LARGE_WINDOW 0.2 // of its stage
+#define WIDE_WINDOW 4.0 // times the strip's share of the stage
 
 #define NOTHING ((Range){INT64_MAX, INT64_MIN})
 
@@ -142,11 +142,21 @@ static bool can_join(const Band *b, int index) {
          b->plan->places[stage->id].bytes >= LEAST_STAGE_BYTES;
 }
 
-// Rough cycles lost by storing the result of the step before a band that starts at `first`.
+// Rough cycles lost by storing a step's whole result.
+static double storing_cost(const Band *b, const tj_engine *engine, int step) {
+  double bytes = result_bytes(b, step);
+  return bytes * (bytes > (double)engine->target.cache_bytes / 2 ? 0.4 : 0.1);
+}
+
+// That of what passes into a band that starts at `first`: the result of the step before, and any
+// earlier one that might have had a window.
 static double cut_cost(const Band *b, const tj_engine *engine, int first) {
   if (!first || !b->steps[first - 1]->kernel) return 0;
-  double bytes = result_bytes(b, first - 1);
-  return bytes * (bytes > (double)engine->target.cache_bytes / 2 ? 0.4 : 0.1);
+  double cost = storing_cost(b, engine, first - 1);
+  for (int i = first - 2; i >= MAX(first - MAX_STEPS, 0) && can_join(b, i + 1) && can_join(b, i);
+       i--)
+    if (b->steps[i]->buffers.items[0]->last_step >= first) cost += storing_cost(b, engine, i);
+  return cost;
 }
 
 // A middle one of several equal parts of a band's work, followed back from its last step.
@@ -177,36 +187,39 @@ static double extend_trial(Trial *t, int step) {
   return share;
 }
 
-// Grows the band backwards for as long as a trial task shows little waste and a trial unit small
-// windows, and starts it where the cut and the waste cost least.
+// Grows the band backwards for as long as a trial task shows little waste, and starts it where the
+// cut, the waste and any windows that cannot be small cost least.
 static void grow(Band *b, const tj_engine *engine, int64_t units) {
   const int64_t *symbols = b->plan->symbols;
   const Step *last = b->steps[b->last];
   int64_t parts = MAX(engine->options.threads, 2);
-  double reread = reread_bytes(last, symbols), cache = (double)engine->target.cache_bytes;
   // Which rows the units take, if there is a spare tile, is not known until the run.
   if (last->kernel->serial || last->kernel->spare_tile || units < parts) return;
   if (engine->options.threads > 1 && (double)round_up(units, parts) > MAX_IMBALANCE * (double)units)
     return;
 
-  Trial task = start_trial(b, units, parts), unit = start_trial(b, units, units);
-  double best = cut_cost(b, engine, b->last), bytes = 0,
-         total = kernel_cycles(last->kernel, symbols);
+  Trial task = start_trial(b, units, parts),
+        strip = start_trial(b, units, MIN(units, TRIAL_STRIPS));
+  double best = cut_cost(b, engine, b->last), spilled = 0,
+         cache = (double)engine->target.cache_bytes;
+  Band wider = *b;
+  wider.cycles = kernel_cycles(last->kernel, symbols);
+  wider.reread = reread_bytes(last, symbols);
   for (int i = b->last - 1; i >= MAX(task.band.first, 0) && can_join(b, i); i--) {
-    double window = extend_trial(&unit, i);
-    reread += reread_bytes(b->steps[i], symbols);
-    bytes += result_bytes(b, i);
-    total += kernel_cycles(b->steps[i]->kernel, symbols);
-    if (extend_trial(&task, i) == 0 || task.wasted > MAX_RECOMPUTED * total ||
-        reread > fmax(cache, bytes) / 2 ||
-        (window > LARGE_WINDOW && window * result_bytes(b, i) > cache / 2))
+    wider.first = i;
+    wider.cycles += kernel_cycles(b->steps[i]->kernel, symbols);
+    wider.bytes += result_bytes(b, i);
+    wider.reread += reread_bytes(b->steps[i], symbols);
+    if (extend_trial(&task, i) == 0 || task.wasted > MAX_RECOMPUTED * wider.cycles ||
+        wider.reread > fmax(cache, wider.bytes) / 2)
       break;
-    if (cut_cost(b, engine, i) + task.wasted > best) continue;
-    best = cut_cost(b, engine, i) + task.wasted;
-    b->cycles = total;
-    b->bytes = bytes;
-    b->reread = reread;
-    b->first = i;
+    double window = extend_trial(&strip, i);
+    if (window > WIDE_WINDOW * strip.share && window * result_bytes(b, i) > cache / 2)
+      spilled += storing_cost(b, engine, i);
+    double cost = cut_cost(b, engine, i) + task.wasted + spilled;
+    if (cost > best) continue;
+    best = cost;
+    *b = wider;
   }
 }
 

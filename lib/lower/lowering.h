@@ -3,7 +3,8 @@
 //   operators   each becomes definitions of stages, or only a view of one      lower.c and ops/
 //   fuse        each definition is inlined into its consumer, or is a kernel   fuse.c
 //   schedule    each kernel gets its loops, lanes and units                    schedule.c
-//               and then its costs and its prefetching                         summary.c, traffic.c
+//               then its costs, and how it takes a sum                         summary.c, depth.c
+//               and its prefetching                                            traffic.c
 //   link        equal kernels are shared, and stages get their lifetimes       link.c
 #ifndef TJ_LOWER_LOWERING_H
 #define TJ_LOWER_LOWERING_H
@@ -209,6 +210,7 @@ View new_state(Lowering *l, tj_type type, int rank, const Extent *shape);
 void fuse(Lowering *l);
 Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
+void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 // Kernel.skewed, for a transposition that has no loops yet.
 Extent needs_skew(Lowering *l, const Kernel *kernel, Extent row, Extent column);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);

@@ -5,9 +5,7 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { BRIEF_SUM = 256, DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
 enum { SHORT_LOOP = 4 };
-enum { SHORT_EPILOGUE = 14 }; // in nodes
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -307,32 +305,6 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
-// A panel of weights must stay in cache while the rows pass, so a deep sum goes through them a part
-// at a time. The cache's size has no say, since it may differ between the cores of one machine.
-static void cut_deep_sum(Lowering *l, Kernel *k) {
-  Node dot = kernel_dot(k);
-  k->parts = 1;
-  if (!dot || !dot->count || uses_matrix_unit(k) || dot->extents[0]->symbolic ||
-      k->depth->symbolic || k->depth->value < DEEP_SUM || k->units->range.high < 2)
-    return;
-  int64_t extent = extent_of(l, dot->extents[0])->value;
-  k->part_length = ceil_div(extent, ceil_div(k->depth->value, PART_DEPTH));
-  // Each part of a row then starts a line, and is a whole number of the loop's turns.
-  if (dot->count == 1) k->part_length = round_up(k->part_length, CACHE_LINE);
-  k->parts = ceil_div(extent, k->part_length);
-}
-
-// A brief sum feels a large tile's trip through the stack. Sparing it that repeats the epilogue's
-// code for each row, so the epilogue must be short.
-static bool can_store_directly(const Target *target, const Kernel *k, NodeList nodes) {
-  if (target->registers < 32) return false;
-  for (int i = 0; i < nodes.count; i++)
-    if (nodes.items[i]->kind >= NODE_SQRT) return false;
-  return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
-         !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
-         typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;
-}
-
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {
   Kernel *k = s->kernel;
   Extent rows = variable(s, along);
@@ -430,8 +402,7 @@ Kernel *schedule(Lowering *l, const Definition *root) {
   }
   NodeList nodes = all_nodes(&s);
   summarise(l, s.kernel, nodes);
-  cut_deep_sum(l, s.kernel);
-  s.kernel->direct = can_store_directly(l->target, s.kernel, nodes);
+  plan_sum(l, s.kernel, nodes);
   plan_traffic(l, s.kernel, nodes);
   return s.kernel;
 }

@@ -252,10 +252,43 @@ static void test_under_a_cap(void) {
   close_model(m);
 }
 
+// Each row of the result needs every head of its batch item. A band that went back from there to
+// the scores would hold 8 MiB of them, and each of its tasks would compute them all.
+static void test_joined_heads_pass_through_small_windows(void) {
+  enum { HEADS = 8, ROWS = 512, WIDTH = 16 };
+  Meter meter = {.cap = 7 << 20};
+  Model m = open_text(
+      "!x = tensor<16x512x16xf32> !y = tensor<16x16x512xf32> !s = tensor<16x512x512xf32>\n"
+      "!z = tensor<1xf32> !h = tensor<2x8x512x16xf32> !r = tensor<2x512x8x16xf32>\n"
+      "func.func @main(%x: !x) -> !r { %z = arith.constant dense<0.0> : !z\n"
+      "  %y = tosa.transpose %x {perms = array<i32: 0, 2, 1>} : (!x) -> !y\n"
+      "  %s = tosa.matmul %x, %y, %z, %z : (!x, !y, !z, !z) -> !s\n"
+      "  %m = tosa.matmul %s, %x, %z, %z : (!s, !x, !z, !z) -> !x\n"
+      "  %h = tosa.reshape %m {new_shape = array<i64: 2, 8, 512, 16>} : (!x) -> !h\n"
+      "  %r = tosa.transpose %h {perms = array<i32: 0, 2, 1, 3>} : (!h) -> !r\n"
+      "  %c = tosa.reduce_max %r {axis = 3 : i32} : (!r) -> tensor<2x512x8x1xf32>\n"
+      "  %d = tosa.maximum %r, %c : (!r, tensor<2x512x8x1xf32>) -> !r  return %d : !r }",
+      (tj_engine_options){2, .allocator = metered(&meter)}, NULL);
+  tj_tensor x = filled((tj_tensor){TJ_F32, 3, {2 * HEADS, ROWS, WIDTH}, NULL}), y;
+  OK(tj_session_run(m.session, &x, 1, &y, 1, &error));
+  const float (*head)[WIDTH] = x.data;
+  float want = 0;
+  for (int column = 0; column < WIDTH; column++) {
+    float sum = 0;
+    for (int i = 0; i < ROWS * WIDTH; i++)
+      sum += head[0][i % WIDTH] * head[i / WIDTH][i % WIDTH] * head[i / WIDTH][column];
+    if (sum > want) want = sum;
+  }
+  CHECK(want > 0 && *(float *)y.data == want);
+  free(x.data);
+  close_model(m);
+}
+
 static void *run_all(void *unused) {
   test_custom_too_wide();
   test_printing_code();
   test_under_a_cap();
+  test_joined_heads_pass_through_small_windows();
   test_input_past_two_to_the_31();
   test_output_past_two_to_the_31();
   test_results_whose_sizes_wrap();

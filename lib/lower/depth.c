@@ -1,0 +1,36 @@
+// What the depth of a scheduled contraction's sum decides.
+#include "lower/lowering.h"
+
+enum { BRIEF_SUM = 256, DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
+enum { SHORT_EPILOGUE = 14 };                                 // in nodes
+
+// A panel of weights must stay in cache while the rows pass, so a deep sum goes through them a part
+// at a time. The cache's size has no say, since it may differ between the cores of one machine.
+static void cut_deep_sum(Lowering *l, Kernel *k) {
+  Node dot = kernel_dot(k);
+  k->parts = 1;
+  if (!dot || !dot->count || uses_matrix_unit(k) || dot->extents[0]->symbolic ||
+      k->depth->symbolic || k->depth->value < DEEP_SUM || k->units->range.high < 2)
+    return;
+  int64_t extent = extent_of(l, dot->extents[0])->value;
+  k->part_length = ceil_div(extent, ceil_div(k->depth->value, PART_DEPTH));
+  // Each part of a row then starts a line, and is a whole number of the loop's turns.
+  if (dot->count == 1) k->part_length = round_up(k->part_length, CACHE_LINE);
+  k->parts = ceil_div(extent, k->part_length);
+}
+
+// A brief sum feels a large tile's trip through the stack. Sparing it that repeats the epilogue's
+// code for each row, so the epilogue must be short.
+static bool can_store_directly(const Target *target, const Kernel *k, NodeList nodes) {
+  if (target->registers < 32) return false;
+  for (int i = 0; i < nodes.count; i++)
+    if (nodes.items[i]->kind >= NODE_SQRT) return false;
+  return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
+         !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
+         typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;
+}
+
+void plan_sum(Lowering *l, Kernel *k, NodeList nodes) {
+  cut_deep_sum(l, k);
+  k->direct = can_store_directly(l->target, k, nodes);
+}

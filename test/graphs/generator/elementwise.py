@@ -112,7 +112,10 @@ def negate(b):
 
     def negated(data, x_zp, y_zp):
         y = y_zp[0] - (data - x_zp[0])
-        return y if x.element in FLOATS else oracle.saturate(y, bits(x.element))
+        if x.element in FLOATS:
+            return y
+        oracle.require(y < 2**31)
+        return oracle.saturate(y, bits(x.element))
 
     return b.apply("negate", [x, b.zero_point(x.element), b.zero_point(x.element)], negated)
 

@@ -227,7 +227,7 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
 static int count_tasks(const Band *b, const tj_engine *engine, int64_t units) {
   for (int each = TASKS_PER_THREAD;; each /= 2) {
     int tasks = (int)MIN(tasks_for(engine, b->cycles, each), units);
-    if (tasks <= engine->options.threads) return tasks;
+    if (each == 1 || tasks <= engine->options.threads) return tasks;
     Trial t = start_trial(b, units, tasks);
     for (int i = b->last - 1; i >= b->first; i--) extend_trial(&t, i);
     if (t.wasted <= SPARE_RECOMPUTED * b->cycles) return tasks;

@@ -24,7 +24,7 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
 static bool can_store_directly(const Target *target, const Kernel *k, NodeList nodes) {
   if (target->registers < 32) return false;
   for (int i = 0; i < nodes.count; i++)
-    if (nodes.items[i]->kind >= NODE_SQRT) return false;
+    if (nodes.items[i]->kind >= NODE_SQRT) return false; // these and SCALE take many instructions
   return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
          !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
          typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;

@@ -19,12 +19,14 @@ static bool is_integer(Node n, int64_t value) {
   return n->kind == NODE_LITERAL && !is_float(n->type) && n->value.integer == value;
 }
 
+// It could be a zero point or a limit of a narrow type, so differences of such cannot overflow.
 static bool is_small(Node n) {
   return n->kind == NODE_LITERAL && !is_float(n->type) && n->value.integer >= INT16_MIN &&
          n->value.integer <= UINT16_MAX;
 }
 
 // x - zero_point as an i32, if x is a rescaling that added it and was then only clamped. Else NULL.
+// The specification requires that the addition does not wrap.
 static Node before_zero_point(Nodes *pool, Node x, int64_t zero_point) {
   Node a = x->args[0], b = x->args[1];
   if (x->kind == NODE_ADD) return a->kind == NODE_SCALE && is_integer(b, zero_point) ? a : NULL;

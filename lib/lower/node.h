@@ -27,7 +27,7 @@ enum { REDUCED_VARIABLE = 32, MAX_REDUCED = 4, LANE_VARIABLE = 63 };
 #define VARIABLE_BIT(number) (UINT64_C(1) << (number))
 
 // ROUND_TWICE_UP is double rounding that is right only for values that are not negative. The others
-// still give a result that is not positive.
+// still give a result that is not positive, since no valid multiplier is negative.
 typedef enum Rounding { ROUND_ONCE, ROUND_TWICE, ROUND_TWICE_UP } Rounding;
 
 typedef struct Stage Stage;

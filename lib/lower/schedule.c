@@ -206,7 +206,8 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   return lanes;
 }
 
-// Whether the node stays simple if the loops `outer` and `inner`, a short one, become one.
+// Whether the node stays simple if the loops `outer` and `inner`, a short one, become one. Only
+// elements of 32 bits fill whole registers then, which stores past the cache rely on.
 static bool suits_joining(const Scheduler *s, Node n, Extent outer, Extent inner) {
   if (n->kind == NODE_REDUCE ||
       (n->index && n->index->variables & (outer->variables | inner->variables)))

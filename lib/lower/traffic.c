@@ -52,7 +52,8 @@ static Extent stride_past(Lowering *l, Node access, Extent variable, int bytes) 
                     number(l, bytes / type_info[access->type].size));
 }
 
-// Skew parts tiles that are neighbours in the source, so they must not share lines.
+// 1 if both sides are long, either stride crowds, and the source's is whole lines. Skew parts tiles
+// that are neighbours in the source, so they must not share a line.
 Extent needs_skew(Lowering *l, const Kernel *k, Extent row, Extent column) {
   Extents *x = l->extents;
   Node load = k->tile;

@@ -234,8 +234,8 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
     Val value = LLVMIsConstant(values[i]) ? values[i] : LLVMGetParam(e->function, (unsigned)next++);
     bind_variable(e, k->loops[i].variable, value);
     if (&k->loops[i] == t.rows) set_first_row(e, &t, value);
-    t.panel = value;
   }
+  t.panel = emit_extent(e, k->lanes.variable);
   if (uses_matrix_unit(k)) {
     matrix_begin(e, &t);
     multiply_from(e, &(Block){&t, .count = 1, .sums = {LLVMGetParam(e->function, PANEL)}}, 0);

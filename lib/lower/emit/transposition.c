@@ -1,7 +1,8 @@
 // A square tile of a load that is contiguous down the rows instead of across the lanes.
 #include "lower/emit/tile.h"
 
-enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4, MOST_LAG = 3 };
+enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
+enum { MOST_LAG = 3 }; // in columns of tiles; also a mask
 
 static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   Node node = e->kernel->tile;

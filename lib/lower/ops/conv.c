@@ -143,8 +143,10 @@ View lower_conv(Lowering *l) {
   Extent tap[TJ_MAX_RANK] = {c.result.at[last]};
   for (int i = 1; i <= last; i++) tap[i] = reduced[i - 1];
   if (lined) {
-    Extent line = extent_mul(l->extents, size[last - 1], size[last]);
-    line = reduced[--c.depth - 1] = extent_variable(l->extents, REDUCED_VARIABLE + last - 2, line);
+    Extent length = extent_mul(l->extents, size[last - 1], size[last]);
+    Extent line = reduced[last - 2] =
+        extent_variable(l->extents, REDUCED_VARIABLE + last - 2, length);
+    c.depth--;
     tap[last - 1] = extent_div(l->extents, line, size[last]);
     tap[last] = extent_mod(l->extents, line, size[last]);
   }

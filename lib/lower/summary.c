@@ -5,6 +5,8 @@
 #include "lower/lowering.h"
 
 enum { MAX_INTERLEAVED = 16, COLD_CYCLES = 4 << 20 };
+#define MOVING_CYCLES                                                                              \
+  2.5 // a vector takes this long to pass through the cache, however little is done
 
 static void add_buffer(Lowering *l, Kernel *k, Stage *stage) {
   for (int i = 0; i < k->buffers.count; i++)
@@ -56,7 +58,7 @@ static void estimate_cost(Lowering *l, Kernel *k, NodeList nodes) {
   int lanes = k->lanes.lane ? lane_width(k->lanes) * (kernel_dot(k) ? lanes_per_column(k) : 1) : 1;
   double vectors = fmax(1, (double)lanes / target_lanes(l->target));
   if (k->tile) vectors *= k->loops[k->unit_loops - 1].step;
-  k->cycles *= vectors;
+  k->cycles = vectors * fmax(k->cycles, kernel_dot(k) ? 0 : MOVING_CYCLES);
   if (k->tile) {
     k->depth_cycles = vectors * (uses_matrix_unit(k) ? 1.5 : 0.5);
   } else {

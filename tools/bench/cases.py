@@ -11,6 +11,7 @@ import numpy as np
 from models import MODELS
 from places import SOURCES, WORK
 
+WHOLE = ("network", "export", "int8")  # the groups of whole networks
 EXPORTS = ("resnet18", "resnet50", "minilm")
 GENERATORS = ("cases.py", "models.py", "network.py", "quantize.py", "write_*.py")
 

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from subprocess import PIPE
 from typing import Any
@@ -19,7 +19,7 @@ from typing import Any
 import iree_module
 import machine
 import numpy as np
-from cases import Case
+from cases import WHOLE, Case
 from network import Array
 from places import SOURCES
 from runtimes import OURS, RUNTIMES
@@ -27,6 +27,7 @@ from runtimes import OURS, RUNTIMES
 Figures = dict[str, Any]
 
 TURN_SECONDS = 0.04
+STARTS = 3  # of a whole network on one thread, since the time to a first result varies widely
 TOLERANCE = 1e-4  # of the largest value
 # Runtimes that do not follow TOSA round differently, and the differences grow layer by layer.
 INT8_STEPS = 12
@@ -102,9 +103,13 @@ def enter(
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     for name, figures in results.items():
         try:
-            worker = start(case, name, threads, folder, figures)
-            stack.callback(worker.close)
+            firsts = []
+            for _ in range(STARTS - 1 if threads == 1 and case.group in WHOLE else 0):
+                with closing(start(case, name, threads, folder, figures)) as worker:
+                    firsts.append(worker.answer()["first_ms"])
+            worker = stack.enter_context(closing(start(case, name, threads, folder, figures)))
             figures |= worker.answer()
+            figures["first_ms"] = statistics.median([*firsts, figures["first_ms"]])
         except RuntimeError as error:
             figures["failure"] = str(error)
             if name == OURS:

@@ -5,6 +5,7 @@ from statistics import geometric_mean, median
 from typing import Any
 
 import reporting
+from cases import WHOLE
 from models import HEADLINE
 from reporting import MIB, Report, number, paired_ratio, table
 from runtimes import OURS, PEERS
@@ -102,7 +103,7 @@ def latency_table(report: Report, threads: int) -> str:
 
 def cost_table(report: Report, title: str, cost: Callable[[Figures], float]) -> str:
     names, threads = [OURS, *report["versions"]], thread_counts(report)[0]
-    rows = select(report, threads, "network", "export", "int8")
+    rows = select(report, threads, *WHOLE)
     lines = [list(cells(row, names, cost)) for row in rows]
     return table(f"{title}, {on(threads)}", ["Model", *names], lines)
 
@@ -136,7 +137,7 @@ def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | Non
     pairs = [(single[row["model"]], row) for row in resnets if row["model"] in single]
     usual = {a["model"]: paired_ratio(a["by"][OURS], b["by"][OURS]) for a, b in pairs}
     yield "ResNets on 2 threads, on 1", usual, None, 1.8
-    whole = select(report, 1, "network", "export", "int8")
+    whole = select(report, 1, *WHOLE)
     yield "Peak memory, onnxruntime", leads(whole, "onnxruntime", cost=peak_mib), None, 1.0
     yield "First result, iree", leads(whole, "iree", cost=first_ms), None, 10.0
 

@@ -73,13 +73,13 @@ def test_deep_convolution_is_summed_in_parts(model):
         ("reduce_sum", np.sum, "f32", f32),
         ("reduce_max", np.max, "f32", lambda *extents: -1 - abs(f32(*extents))),
         ("reduce_min", np.min, "i8", lambda *extents: 1 + abs(ints(np.int8, *extents, limit=99))),
-        ("reduce_all", np.all, "i1", lambda *extents: f32(*extents) < 2.5),
+        ("reduce_all", np.all, "i1", lambda *extents: f32(*extents) < 3),
     ],
 )
 def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
     program = model(one_op(op, [f"?x1030x{element}"], f"1x1030x{element}", axis(0)))
     assert "i32 < 16" in program.kernels()
-    requests = ([draw(rows, 1030)] for rows in (1, 16, 83))
+    requests = ([draw(rows, 1030)] for rows in (1, 16, 83, 530))
     program.gives(partial(function, axis=0, keepdims=True), *requests)
 
 

@@ -37,7 +37,8 @@ static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
 
 static View reduce_by(Lowering *l, NodeKind combine) {
   Extent at[TJ_MAX_RANK];
-  View input = reduce_blocks(l, combine, operand(l, 0));
+  // Twice, so that the larger of the partial results can stay in a band's window.
+  View input = reduce_blocks(l, combine, reduce_blocks(l, combine, operand(l, 0)));
   View view = reduced_view(l, input, number(l, 1), at);
   Node x = read_at(l, input, at);
   Node total = node_reduce(l->nodes, combine, node_cast(l->nodes, working_type(x->type), x),

@@ -23,6 +23,10 @@ static bool is_alone(Emitter *e) {
 static int panel_fetches(Emitter *e) {
   if (e->kernel->tile->args[1]->stage->kind != STAGE_CONSTANT) return 0;
   const Loop *rows = &e->kernel->loops[e->kernel->unit_loops - 1];
+  int64_t count; // a single row does little but load
+  if (e->target->follows_streams && is_alone(e) && is_known(emit_extent(e, rows->extent), &count) &&
+      count == 1)
+    return 0;
   int64_t sharers = rows->count->range.low >= MANY_TILES ? MANY_TILES / 2 : is_alone(e) ? 1 : 2;
   return (int)MIN(ceil_div(turn_bytes(e), sharers * CACHE_LINE), MAX_FETCHES);
 }

@@ -139,7 +139,7 @@ static bool can_join(const Band *b, int index) {
   for (int i = 1; i < step->buffers.count; i++)
     if (step->buffers.items[i] == b->steps[b->last]->buffers.items[0]) return false;
   return stage->kind == STAGE_SCRATCH && stage->last_step <= b->last &&
-         b->plan->places[stage->id].bytes >= LEAST_STAGE_BYTES;
+         result_bytes(b, index) >= LEAST_STAGE_BYTES;
 }
 
 // Rough cycles lost by storing a step's whole result.

@@ -5,8 +5,8 @@
 #include "lower/lowering.h"
 
 enum { MAX_INTERLEAVED = 16, COLD_CYCLES = 4 << 20 };
-#define MOVING_CYCLES                                                                              \
-  2.5 // a vector takes this long to pass through the cache, however little is done
+// A vector takes this long to pass through the cache, however little is done to it.
+#define MOVING_CYCLES 2.5
 
 static void add_buffer(Lowering *l, Kernel *k, Stage *stage) {
   for (int i = 0; i < k->buffers.count; i++)

@@ -73,7 +73,7 @@ def test_deep_convolution_is_summed_in_parts(model):
         ("reduce_sum", np.sum, "f32", f32),
         ("reduce_max", np.max, "f32", lambda *extents: -1 - abs(f32(*extents))),
         ("reduce_min", np.min, "i8", lambda *extents: 1 + abs(ints(np.int8, *extents, limit=99))),
-        ("reduce_all", np.all, "i1", lambda *extents: f32(*extents) < 3),
+        ("reduce_all", np.all, "i1", lambda *extents: f32(*extents) < 2.5),
     ],
 )
 def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):

@@ -6,13 +6,74 @@
 
 enum { MAX_LISTED_OPERATORS = 200 }; // characters
 
-static void link_kernel(Lowering *l, Step *step, Map *known) {
+typedef struct Linker {
+  Lowering *l;
+  Map stand_ins, by_definition, by_text;
+  LIST(Stage *) stages; // of the definition at hand, by the ids of their stand-ins
+} Linker;
+
+// A kernel names stand-ins, which keep only what scheduling may know of a stage. Equal layers are
+// then the same nodes, and are scheduled once.
+static Node use_stand_in(void *context, Node load) {
+  Linker *k = context;
+  const Stage *stage = load->stage;
+  if (load->kind != NODE_LOAD) return load;
+  int id = 0;
+  while (id < k->stages.count && k->stages.items[id] != stage) id++;
+  if (id == k->stages.count) PUSH(k->l->arena, k->stages, load->stage);
+
+  enum { FIELDS = 5 };
+  intptr_t key[FIELDS + TJ_MAX_RANK] = {id, stage->kind, stage->type, stage->rewritten,
+                                        stage->state};
+  for (int i = 0; i < stage->rank; i++) key[FIELDS + i] = (intptr_t)stage->shape[i];
+  Stage **known =
+      (Stage **)map_at(&k->stand_ins, key, (FIELDS + (size_t)stage->rank) * sizeof *key);
+  if (!*known) {
+    *known = NEW(k->l->arena, Stage);
+    **known = (Stage){id,
+                      stage->kind,
+                      stage->type,
+                      stage->rank,
+                      stage->shape,
+                      stage->size,
+                      .rewritten = stage->rewritten,
+                      .state = stage->state};
+  }
+  struct Node fields = *load;
+  fields.stage = *known;
+  return node_make(k->l->nodes, &fields, load->extents);
+}
+
+static Kernel *kernel_for(Linker *k, const Definition *d) {
+  Lowering *l = k->l;
+  struct {
+    Node target, body;
+    Extent shape[TJ_MAX_RANK];
+    Tiling tiling;
+  } key;
+  memset(&key, 0, sizeof key);
+  k->stages.count = 0;
+  key.target = node_rewrite(l->nodes, d->target, NULL, use_stand_in, k);
+  key.body = node_rewrite(l->nodes, d->body, NULL, use_stand_in, k);
+  for (int i = 0; i < d->rank; i++) key.shape[i] = d->shape[i];
+  if (d->tiling) key.tiling = *d->tiling;
+  Kernel **known = (Kernel **)map_at(&k->by_definition, &key, sizeof key);
+  if (!*known) {
+    *known =
+        schedule(l, &(Definition){d->rank, d->shape, key.target, key.body, .tiling = d->tiling});
+    (*known)->text = kernel_text(l, *known);
+  }
+  return *known;
+}
+
+// Definitions that differ may still come to the same kernel.
+static void link_kernel(Linker *k, Step *step) {
+  Lowering *l = k->l;
   if (step->op) l->extents->where = step->op->where;
-  Kernel *kernel = schedule(l, step->definition);
-  kernel->text = kernel_text(l, kernel);
+  Kernel *kernel = kernel_for(k, step->definition);
   for (int i = 0; i < kernel->buffers.count; i++)
-    PUSH(l->arena, step->buffers, kernel->buffers.items[i]);
-  void **first = map_at(known, kernel->text, strlen(kernel->text));
+    PUSH(l->arena, step->buffers, k->stages.items[kernel->buffers.items[i]->id]);
+  void **first = map_at(&k->by_text, kernel->text, strlen(kernel->text));
   if (!*first) {
     kernel->id = l->program->kernels.count;
     PUSH(l->arena, l->program->kernels, (Kernel *)(*first = kernel));
@@ -89,12 +150,13 @@ static void describe_groups(Lowering *l, Map *step_of_root) {
 
 void link_program(Lowering *l) {
   Program *p = l->program;
-  Map kernels = {.arena = l->arena}, step_of_root = {.arena = l->arena};
+  Map step_of_root = {.arena = l->arena};
+  Linker linker = {l, {.arena = l->arena}, {.arena = l->arena}, .by_text.arena = l->arena};
   for (int i = 0; i < l->steps.count; i++) {
     Step *step = l->steps.items[i];
     if (step->definition && step->definition->root != step->definition) continue;
     if (step->definition) {
-      link_kernel(l, step, &kernels);
+      link_kernel(&linker, step);
       *map_at_pointer(&step_of_root, step->definition) = step;
     }
     StepList *list =

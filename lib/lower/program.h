@@ -71,7 +71,7 @@ typedef struct Kernel {
   // A tile, computed before the stores that use it: a DOT, or a load that is to be transposed. Its
   // rows are the steps of the last unit loop.
   Node tile;
-  LIST(Stage *) buffers; // those of the first step that uses it, the written one first
+  LIST(Stage *) buffers; // stand-ins for those of a step (see link.c), the written one first
   NodeList loads;
   LIST(Lookahead) lookaheads;
   NodeList order; // in which to compute the stores' nodes, if not one store after another

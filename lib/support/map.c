@@ -26,11 +26,13 @@ static MapEntry **find(const Map *map, uint64_t hash, const void *key, size_t le
 
 static void grow(Map *map) {
   Map larger = {map->arena, NULL, map->count, MAX(16, 2 * map->capacity), map->room};
-  larger.slots = NEW_ARRAY(map->arena, MapEntry *, larger.capacity);
+  size_t bytes = larger.capacity * sizeof(MapEntry *);
+  larger.slots = (MapEntry **)memset(arena_block(map->arena, bytes), 0, bytes);
   for (size_t i = 0; i < map->capacity; i++) {
     MapEntry *entry = map->slots[i];
     if (entry) *find(&larger, entry->hash, entry->rest + map->room, entry->length) = entry;
   }
+  arena_release(map->arena, (void *)map->slots);
   *map = larger;
 }
 

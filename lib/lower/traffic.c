@@ -12,6 +12,7 @@ enum {
   LEAD_TURNS = 8,      // of the loop, if that is more
   LEAST_FETCHED_BYTES = 32 << 10,
   RUN_LINES = 8,
+  MANY_STORES = 16,
   CROWDING_STRIDE = 1024, // bytes
   LEAST_SKEWED = 128,     // rows and columns
   FEW_STREAMS = 32,       // a reduction this short reads its rows side by side, and needs less lead
@@ -135,6 +136,8 @@ static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
   if (!(access->variables & VARIABLE_BIT(LANE_VARIABLE)) || access->args[0] ||
       stage->size->range.high < LEAST_FETCHED_BYTES / type_info[stage->type].size)
     return;
+  // So long a body overlaps its own misses, and its prefetches would take a third of its compiling.
+  if (k->stores.count >= MANY_STORES && stage->kind == STAGE_SCRATCH) return;
   Extent distance = kernel_dot(k) ? distance_in_epilogue(l, k, access)
                     : k->tile     ? distance_in_tiles(l, k, access)
                                   : distance_in_nest(l, k, nodes, access);

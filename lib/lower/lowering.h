@@ -192,9 +192,8 @@ Node contract(Lowering *l, const Contraction *c, Tiling *tiling);
 
 // ---- ops/winograd.c
 
-// The side of the output tile if Winograd's algorithm is allowed and faster for l->op, or else 0.
-int winograd_tile(Lowering *l);
-View lower_winograd(Lowering *l, int tile);
+// Does nothing, and returns false, unless Winograd's algorithm is allowed and faster for l->op.
+bool lower_winograd(Lowering *l, View *result);
 
 // ---- lower.c: control flow
 

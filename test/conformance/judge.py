@@ -21,8 +21,11 @@ NARROW = {
 
 # By the first of these signs that `emit --stage kernels` shows.
 ALGORITHMS = {
-    "Winograd 4x4": r" : (\d+x){3}6x6x\d+xf32",
-    "Winograd 2x2": r" : (\d+x){3}4x4x\d+xf32",
+    **{
+        f"Winograd, {points} points": rf" : (\d+x){{3}}{points}x\d+xf32"
+        for points in ("6x6", "5x5", "4x4", "1x6")
+    },
+    "Winograd, other points": r" : (\d+x){6}f32",
     "direct, in parts": "in parts of",
     "direct, with shared lanes": r" dot [248] ",
     "direct": " dot 1 ",

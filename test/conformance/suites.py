@@ -88,10 +88,11 @@ def sample(count):
         yield Batch(op, errors, partial(sample_errors, count))
 
 
-def both_bounds(candidates, rng):
+def both_bounds(stride, candidates, rng):
     """The six data sets under one padding, with and without local_bound."""
+    candidates = [test for test in candidates if test.argsDict["stride"] == stride]
     pads = sorted({test.argsDict["pad"] for test in candidates})
-    pad = (1, 1, 1, 1) if rng.random() < 0.5 else pads[rng.integers(len(pads))]
+    pad = pads[-1] if rng.random() < 0.5 else pads[rng.integers(len(pads))]
     return [
         test.duplicateWithArgs(
             test.argStr.replace("lclbnd0", "lclbnd1").replace("lclbnd1", f"lclbnd{local:d}"),
@@ -103,32 +104,47 @@ def both_bounds(candidates, rng):
     ]
 
 
-# (input shape, output channels)
+# (input shape, output channels, kernel, stride). The bound is tightest on few input channels.
 WINOGRAD_LAYERS = [
-    ("1,8,8,32", 48),
-    ("1,17,23,16", 32),
-    ("1,8,8,128", 128),
-    ("2,9,11,64", 33),
-    ("1,14,14,128", 128),
-    ("1,13,15,96", 80),
-    ("1,28,28,64", 64),
-    ("1,31,33,24", 128),
-    ("1,40,40,16", 16),
-    ("1,40,40,64", 48),
-    ("1,40,40,128", 128),
-    ("1,7,7,256", 64),
+    ("1,8,8,32", 48, "3,3", (1, 1)),
+    ("1,25,27,32", 48, "3,3", (2, 2)),
+    ("1,17,23,16", 32, "3,3", (1, 1)),
+    ("1,8,8,128", 128, "3,3", (1, 1)),
+    ("2,9,11,64", 33, "3,3", (1, 1)),
+    ("1,14,14,128", 128, "3,3", (1, 1)),
+    ("1,13,15,96", 80, "3,3", (1, 1)),
+    ("1,28,28,64", 64, "3,3", (1, 1)),
+    ("1,31,33,24", 128, "3,3", (1, 1)),
+    ("1,40,40,16", 16, "3,3", (1, 1)),
+    ("1,40,40,64", 48, "3,3", (1, 1)),
+    ("1,40,40,128", 128, "3,3", (1, 1)),
+    ("1,7,7,256", 64, "3,3", (1, 1)),
+    ("1,41,39,64", 96, "3,3", (2, 2)),
+    ("1,20,41,48", 64, "3,3", (1, 2)),
+    ("1,41,41,16", 128, "3,3", (2, 2)),
+    ("1,9,9,16", 64, "3,3", (1, 1)),
+    ("1,30,31,16", 64, "2,2", (1, 1)),
+    ("1,13,13,64", 64, "2,2", (1, 1)),
+    ("1,24,23,16", 32, "4,4", (1, 1)),
+    ("1,12,12,64", 48, "4,4", (1, 1)),
+    ("1,40,40,32", 64, "4,4", (2, 2)),
+    ("1,20,21,16", 16, "5,5", (1, 1)),
+    ("1,20,21,64", 48, "5,5", (1, 1)),
+    ("1,1,400,16", 128, "1,2", (1, 1)),
+    ("1,1,400,16", 96, "1,3", (1, 1)),
+    ("1,200,2,48", 32, "5,1", (1, 1)),
 ]
 
 
 def winograd(layers):
-    """3x3 convolutions of stride 1 with constant weights."""
-    for shape, channels in layers:
+    """Convolutions with constant weights."""
+    for shape, channels, kernel, stride in layers:
         arguments = (
             f"--target-shape {shape} --tensor-dim-range {channels},{channels + 1} "
-            "--target-dtype fp32 --conv-kernel 3,3 --max-conv-stride 1 --max-conv-dilation 1 "
-            "--no-special-tests"
+            f"--target-dtype fp32 --conv-kernel {kernel} --max-conv-stride {max(stride)} "
+            "--max-conv-dilation 1 --no-special-tests"
         )
-        yield Batch("conv2d", [*arguments.split(), FULL_RANGE], both_bounds)
+        yield Batch("conv2d", [*arguments.split(), FULL_RANGE], partial(both_bounds, stride))
 
 
 def words_after(option, arguments):

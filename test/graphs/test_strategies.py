@@ -26,19 +26,6 @@ def transposes_and_streams(kernels):
     return "(tile)" in kernels and streams_where_it_can(kernels)
 
 
-@pytest.mark.parametrize(("side", "points"), [(2, "x4x4x"), (24, "x6x6x")])
-@pytest.mark.parametrize(("inputs", "weights"), [(3e38, 1e-6), (1e20, 2e-37), (1e-36, 1e30)])
-def test_winograd_at_the_ends_of_the_range(model, side, points, inputs, weights):
-    w = np.sign(f32(32, 3, 3, 32)) * np.float32(weights)
-    x = np.sign(f32(16, side, side, 32)) * np.float32(inputs)
-    kind = spelled(*x.shape, "f32")
-    program = model(convolution("conv2d", [kind, mlir.const(w, "f32"), ZERO], kind, **SAME))
-    assert points in program.kernels()
-    [[got]] = program.results([x])
-    want = oracle.conv(x.astype(np.float64), w.astype(np.float64), np.zeros(1), **SAME)
-    np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * abs(want).max())
-
-
 @pytest.mark.parametrize(
     ("batch", "depth", "columns"), [(2, 3072, 37), (1, 3072, 70), (1, 1537, 37), (1, 7002, 12)]
 )

@@ -124,8 +124,8 @@ View lower_matmul(Lowering *l) {
 }
 
 View lower_conv(Lowering *l) {
-  int tile = winograd_tile(l);
-  if (tile) return lower_winograd(l, tile);
+  View fast;
+  if (lower_winograd(l, &fast)) return fast;
 
   int last = result_of(l)->rank - 1;
   const Extent *size = operand(l, 1).shape, *pad = l->op->attributes.pad;

@@ -1,0 +1,61 @@
+"""Winograd's algorithm for each kind of window. A test first sees how many points it takes."""
+
+import re
+
+import mlir
+import numpy as np
+import oracle
+import pytest
+from programs import ZERO, convolution, f32
+
+CHANNELS = 64
+
+
+def layer(model, w, shape, **window):
+    """Returns the program, and the points of a tile if it takes Winograd's algorithm."""
+    kind = "x".join(map(str, [*shape, CHANNELS, "f32"]))
+    result = f"{shape[0]}x?x?x{len(w)}xf32"
+    program = model(convolution("conv2d", [kind, mlir.const(w, "f32"), ZERO], result, **window))
+    steps = program.kernels().partition("each run:")[2]
+    points = re.search(rf"x(\d+x\d+)x{CHANNELS}xf32 <- in0 ", steps)
+    return program, points and points[1]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "tile"),
+    [(2, 1, 2), (2, 1, 3), (2, 1, 4), (3, 1, 2), (3, 1, 3), (3, 1, 4)]
+    + [(4, 1, 2), (4, 1, 3), (5, 1, 2), (3, 2, 2), (4, 2, 2)],
+)
+@pytest.mark.parametrize(("inputs", "weights"), [(3e38, 1e-6), (1e20, 2e-37), (1e-36, 1e30)])
+def test_one_tile_at_the_ends_of_the_range(model, kernel, stride, tile, inputs, weights):
+    side = stride * (tile - 1) + kernel
+    w = np.sign(f32(96, kernel, kernel, CHANNELS)) * np.float32(weights)
+    x = np.sign(f32(64, side, side, CHANNELS)) * np.float32(inputs)
+    window = {"pad": (0, 0, 0, 0), "stride": (stride, stride), "dilation": (1, 1)}
+    program, points = layer(model, w, x.shape[:3], **window)
+    assert points == f"{side}x{side}"
+    [[got]] = program.results([x])
+    want = oracle.conv(x.astype(np.float64), w.astype(np.float64), np.zeros(1), **window)
+    np.testing.assert_allclose(got, want, rtol=0, atol=2e-5 * abs(want).max())
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "pad", "points"),
+    [
+        ((3, 3), (2, 2), (1, 1, 0, 2), "5x5"),
+        ((3, 3), (1, 2), (1, 1, 1, 1), "4x5"),
+        ((4, 4), (2, 2), (1, 2, 3, 0), "6x6"),
+        ((5, 5), (1, 1), (2, 2, 2, 2), "6x6"),
+        ((5, 3), (1, 1), (4, 0, 1, 1), "6x4"),
+        ((1, 3), (1, 1), (0, 0, 1, 1), "1x6"),
+        ((3, 1), (1, 2), (1, 1, 0, 0), "6x1"),
+        ((2, 5), (2, 1), (1, 0, 2, 2), "2x6"),
+        ((1, 5), (8, 1), (0, 0, 2, 2), "1x6"),
+    ],
+)
+def test_any_size_of_image(model, kernel, stride, pad, points):
+    w, window = f32(130, *kernel, CHANNELS), {"pad": pad, "stride": stride, "dilation": (1, 1)}
+    program, taken = layer(model, w, "???", **window)
+    assert taken == points
+    requests = ([f32(*shape, CHANNELS)] for shape in [(1, 1, 1), (2, 9, 3), (1, 17, 23)])
+    program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), *requests)

@@ -81,26 +81,29 @@ static bool needs_table(const Emitter *e) {
 // The epilogue's rows are short and far apart, which the processor does not foresee.
 static Val list_lines(Emitter *e, const Tile *t) {
   const Kernel *k = e->kernel;
-  Val table = stack_array(e, e->pointer, TABLE_LINES), lines[TABLE_LINES];
+  Val table = stack_array(e, e->pointer, TABLE_LINES), idle = splat(e, table, TABLE_LINES);
+  store(after(e, NULL, 0), idle, table);
   uint64_t both_ways = t->rows->variable->variables | VARIABLE_BIT(LANE_VARIABLE);
-  int count = 0;
+  int height = t->rows->step, used = 0;
+  Counter row = {integer(e, 0), integer(e, height), .count = 0};
+  open_loop(e, &row);
+  bind_variable(e, t->rows->variable, add(e, t->first_row, row.index));
   for (int i = -1; i < k->loads.count; i++) {
     Node n = i < 0 ? k->stores.items[0].target : k->loads.items[i];
-    if ((n->offset->variables & both_ways) != both_ways || n->args[0] || n == k->tile->args[1])
+    int lines = (int)ceil_div((int64_t)t->lanes * type_info[n->type].size, CACHE_LINE);
+    if ((n->offset->variables & both_ways) != both_ways || n->args[0] || n == k->tile->args[1] ||
+        used + height * lines > TABLE_LINES)
       continue;
-    for (int row = 0; row < t->rows->step; row++) {
-      bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, row)));
-      for (int at = 0; at < t->lanes * type_info[n->type].size && count < TABLE_LINES;
-           at += CACHE_LINE)
-        lines[count++] = element_at(e, e->i8, emit_address(e, n), integer(e, at));
+    Val places = element_at(e, e->pointer, table, times(e, row.index, lines));
+    for (int64_t j = 0; j < lines; j++) {
+      Val line = element_at(e, e->i8, emit_address(e, n), integer(e, j * CACHE_LINE));
+      Val place = element_at(e, e->pointer, places, integer(e, used + j));
+      store(in_place(e), line, place);
     }
+    used += height * lines;
   }
-  Val idle = splat(e, table, TABLE_LINES);
-  store(after(e, NULL, 0), idle, table);
-  for (int i = 0; i < count; i++) {
-    Val place = element_at(e, e->pointer, table, integer(e, i));
-    store(in_place(e), lines[i], place);
-  }
+  close_loop(e, &row);
+  bind_variable(e, t->rows->variable, t->first_row);
   return table;
 }
 

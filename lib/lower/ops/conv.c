@@ -106,7 +106,7 @@ static Node starting_value(Lowering *l, const Contraction *c) {
 static View finish(Lowering *l, const Contraction *c) {
   Tiling tiling;
   Node start = starting_value(l, c), sum = contract(l, c, &tiling);
-  if (start) sum = node_apply(l->nodes, NODE_ADD, sum, start);
+  if (start && !node_is_zero(start)) sum = node_apply(l->nodes, NODE_ADD, sum, start);
   return define(l, c->result, node_cast(l->nodes, result_of(l)->type, sum),
                 tiling.height ? &tiling : NULL);
 }

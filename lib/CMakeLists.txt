@@ -31,5 +31,11 @@ target_include_directories(tosa_jit PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(tosa_jit PRIVATE tj_support tj_frontend tj_lower tj_jit ${llvm_libraries})
 target_link_options(tosa_jit PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map
                     LINKER:--gc-sections,--as-needed,--build-id,-z,nodelete)
+# LLVM's relocations are most of a megabyte to read at each start, unless they are packed.
+include(CheckSymbolExists)
+check_symbol_exists(DT_RELR elf.h HAVE_PACKED_RELOCATIONS)
+if(HAVE_PACKED_RELOCATIONS)
+  target_link_options(tosa_jit PRIVATE LINKER:-z,pack-relative-relocs)
+endif()
 set_target_properties(tosa_jit PROPERTIES LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION 0
                       LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -3,8 +3,12 @@
 #include "frontend/extent.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_TERMS = 1024, MAX_SIZE = 20000, MAX_DEPTH = 64 };
+enum { KEY_START = offsetof(struct Extent, kind), HEAD = sizeof(struct Extent) - KEY_START };
+
+Extents extents_start(Arena *arena) { return (Extents){.interned = {arena, .room = KEY_START}}; }
 
 static _Noreturn void refuse(Extents *pool, const char *why) {
   fail(pool->interned.arena, TJ_BAD_MODEL, pool->where, "an extent is too %s", why);
@@ -21,21 +25,20 @@ static int64_t multiply_add(Extents *pool, int64_t a, int64_t b, int64_t c) {
 static struct Extent *intern(Extents *pool, ExtentKind kind, int64_t value, const Term *terms,
                              int count) {
   if (count > MAX_TERMS) refuse(pool, "complex");
-  Term key[count + 2];
-  key[0] = (Term){kind, NULL};
-  key[1] = (Term){value, NULL};
-  for (int i = 0; i < count; i++) key[i + 2] = terms[i];
+  struct Extent fields = {.kind = kind, .count = count, .value = value};
+  char key[HEAD + (size_t)count * sizeof *terms];
+  memcpy(key, (const char *)&fields + KEY_START, HEAD);
+  if (count) memcpy(key + HEAD, terms, sizeof key - HEAD);
   void **slot = map_at(&pool->interned, key, sizeof key);
   if (*slot) return *slot;
 
-  struct Extent *e =
-      arena_array(pool->interned.arena, 1, sizeof *e + (size_t)count * sizeof *terms);
-  *e = (struct Extent){.kind = kind, .id = (int)pool->interned.count, .size = 1, .value = value};
+  struct Extent *e = (struct Extent *)(slot + 1); // the map's room, and its copy of the key
+  e->id = (int)pool->interned.count;
+  e->size = 1;
   e->symbolic = kind == EXTENT_SYMBOL;
   e->variables = kind == EXTENT_VARIABLE ? UINT64_C(1) << value : 0;
-  for (; e->count < count; e->count++) {
-    Extent part = terms[e->count].extent;
-    e->terms[e->count] = terms[e->count];
+  for (int i = 0; i < count; i++) {
+    Extent part = terms[i].extent;
     e->size += part->size;
     e->depth = MAX(e->depth, part->depth + 1);
     e->variables |= part->variables;

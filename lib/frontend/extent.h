@@ -36,26 +36,29 @@ typedef struct Range {
 } Range;
 
 struct Extent {
-  ExtentKind kind;
-  int id;          // order of creation
-  int size, depth; // when written out as a tree
-  int64_t value;
-  uint64_t variables; // a bit for each loop variable that it depends on
+  // Derived from the fields after them.
+  int id;             // order of creation
+  int size, depth;    // when written out as a tree
   bool symbolic;      // it names a symbol, perhaps in a variable's extent
+  uint64_t variables; // a bit for each loop variable that it depends on
   Range range;
+
+  // What is interned.
+  ExtentKind kind;
   int count;
+  int64_t value;
   Term terms[];
 };
 
 enum { MAX_VARIABLES = 64 };
 
-// Start one as (Extents){.interned.arena = ...}. An expression that overflows or grows past any
-// real use fails at `where`.
+// An expression that overflows or grows past any real use fails at `where`.
 typedef struct Extents {
   Map interned;
   Location where;
 } Extents;
 
+Extents extents_start(Arena *arena);
 Extent extent_constant(Extents *pool, int64_t value);
 // `positive`: it is a tensor's extent, and not an element of a !tosa.shape argument.
 Extent extent_symbol(Extents *pool, int number, bool positive);

@@ -6,9 +6,14 @@
 
 enum { MAX_LISTED_OPERATORS = 200 }; // characters
 
+typedef struct Scheduled {
+  Kernel *own, *shared;
+} Scheduled;
+
 typedef struct Linker {
   Lowering *l;
   Map stand_ins, by_definition, by_text;
+  Text text;
   LIST(Stage *) stages; // of the definition at hand, by the ids of their stand-ins
 } Linker;
 
@@ -44,42 +49,45 @@ static Node use_stand_in(void *context, Node load) {
   return node_make(k->l->nodes, &fields, load->extents);
 }
 
-static Kernel *kernel_for(Linker *k, const Definition *d) {
+// Definitions that differ may still come to the same text, and then share the first one's kernel.
+static Kernel *shared_kernel(Linker *k, Kernel *kernel) {
+  k->text = kernel_text(k->l, kernel, k->text);
+  void **first = map_at(&k->by_text, k->text.chars, k->text.length + 1);
+  if (!*first) {
+    kernel->id = k->l->program->kernels.count;
+    kernel->text = (const char *)(first + 1); // the map's copy
+    PUSH(k->l->arena, k->l->program->kernels, (Kernel *)(*first = kernel));
+  }
+  return *first;
+}
+
+static void link_kernel(Linker *k, Step *step) {
   Lowering *l = k->l;
+  const Definition *d = step->definition;
+  if (step->op) l->extents->where = step->op->where;
   struct {
     Node target, body;
     Extent shape[TJ_MAX_RANK];
     Tiling tiling;
-  } key;
-  memset(&key, 0, sizeof key);
+  } key = {0};
   k->stages.count = 0;
   key.target = node_rewrite(l->nodes, d->target, NULL, use_stand_in, k);
   key.body = node_rewrite(l->nodes, d->body, NULL, use_stand_in, k);
   for (int i = 0; i < d->rank; i++) key.shape[i] = d->shape[i];
   if (d->tiling) key.tiling = *d->tiling;
-  Kernel **known = (Kernel **)map_at(&k->by_definition, &key, sizeof key);
-  if (!*known) {
-    *known =
-        schedule(l, &(Definition){d->rank, d->shape, key.target, key.body, .tiling = d->tiling});
-    (*known)->text = kernel_text(l, *known);
-  }
-  return *known;
-}
 
-// Definitions that differ may still come to the same kernel.
-static void link_kernel(Linker *k, Step *step) {
-  Lowering *l = k->l;
-  if (step->op) l->extents->where = step->op->where;
-  Kernel *kernel = kernel_for(k, step->definition);
-  for (int i = 0; i < kernel->buffers.count; i++)
-    PUSH(l->arena, step->buffers, k->stages.items[kernel->buffers.items[i]->id]);
-  void **first = map_at(&k->by_text, kernel->text, strlen(kernel->text));
-  if (!*first) {
-    kernel->id = l->program->kernels.count;
-    PUSH(l->arena, l->program->kernels, (Kernel *)(*first = kernel));
+  void **slot = map_at(&k->by_definition, &key, sizeof key);
+  Scheduled *known = *slot;
+  if (!known) {
+    known = *slot = NEW(l->arena, Scheduled);
+    known->own =
+        schedule(l, &(Definition){d->rank, d->shape, key.target, key.body, .tiling = d->tiling});
+    known->shared = shared_kernel(k, known->own);
   }
-  step->kernel = *first;
-  step->origin = step->definition->origin;
+  for (int i = 0; i < known->own->buffers.count; i++)
+    PUSH(l->arena, step->buffers, k->stages.items[known->own->buffers.items[i]->id]);
+  step->kernel = known->shared;
+  step->origin = d->origin;
 }
 
 static void note_uses(const Step *step, bool folding, int fold_count) {
@@ -151,7 +159,8 @@ static void describe_groups(Lowering *l, Map *step_of_root) {
 void link_program(Lowering *l) {
   Program *p = l->program;
   Map step_of_root = {.arena = l->arena};
-  Linker linker = {l, {.arena = l->arena}, {.arena = l->arena}, .by_text.arena = l->arena};
+  Linker linker = {
+      l, {.arena = l->arena}, {.arena = l->arena}, {.arena = l->arena}, .text.arena = l->arena};
   for (int i = 0; i < l->steps.count; i++) {
     Step *step = l->steps.items[i];
     if (step->definition && step->definition->root != step->definition) continue;

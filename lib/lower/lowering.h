@@ -213,8 +213,8 @@ void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 // Kernel.skewed, for a transposition that has no loops yet.
 Extent needs_skew(Lowering *l, const Kernel *kernel, Extent row, Extent column);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);
-// Also fills in kernel->symbols.
-const char *kernel_text(Lowering *l, Kernel *kernel);
+// Reuses `buffer`. Also fills in kernel->symbols.
+Text kernel_text(Lowering *l, Kernel *kernel, Text buffer);
 void link_program(Lowering *l);
 
 #endif

@@ -81,8 +81,9 @@ static void add_node(Printer *p, Node n) {
   text_add(&p->text, n == p->kernel->tile ? " (tile)\n" : "\n");
 }
 
-const char *kernel_text(Lowering *l, Kernel *k) {
-  Printer p = {{.arena = l->arena}, k};
+Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
+  buffer.length = 0;
+  Printer p = {buffer, k};
   for (int i = 0; i < k->loop_count; i++) {
     add_variable(&p, i < k->unit_loops ? "  units " : "  loop ", k->loops[i].variable);
     if (k->loops[i].step > 1) text_add(&p.text, " step %d", k->loops[i].step);
@@ -126,7 +127,7 @@ const char *kernel_text(Lowering *l, Kernel *k) {
     add_extent(&p, " within ", k->batch_size);
     text_add(&p.text, "\n");
   }
-  return p.text.chars;
+  return p.text;
 }
 
 static void print_step(Text *text, const Step *step, const int64_t *symbols) {

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from machine import use_cores
 from places import WORK
 
 FLAGS = [
@@ -36,7 +37,13 @@ def compile_module(source: Path, module: Path) -> dict[str, Any]:
     compiler = Path(sysconfig.get_path("scripts"), "iree-compile")
     text = generic_form(source)
     start = time.perf_counter()
-    done = subprocess.run([compiler, *FLAGS, "-", "-o", module], input=text, capture_output=True)
+    # On one core, as every other runtime is when its first result is timed.
+    done = subprocess.run(
+        [compiler, *FLAGS, "-", "-o", module],
+        input=text,
+        capture_output=True,
+        preexec_fn=lambda: use_cores(1),
+    )
     if done.returncode == 0:
         return {"compile_ms": 1e3 * (time.perf_counter() - start)}
     errors = [line.partition("error: ")[2] for line in done.stderr.decode().splitlines()]

@@ -128,6 +128,8 @@ def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | Non
         yield f"All f32, the fastest peer, {where}", leads(f32, *PEERS), 1.15, 1.0
         yield f"int8, iree, {where}", leads(int8, "iree"), None, 1.5
         yield f"int8, litert, {where}", leads(int8, "litert"), None, 0.9
+        memory = leads(select(report, threads, *WHOLE), "onnxruntime", cost=peak_mib)
+        yield f"Peak memory, onnxruntime, {where}", memory, None, 1.0
     single = {row["model"]: row for row in select(report, 1, "network", "kernel")}
     large = [row for name, row in single.items() if name == "matmul_1024x1024x1024"]
     shares = {row["model"]: share_of_peak(row) for row in large}
@@ -137,9 +139,7 @@ def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | Non
     pairs = [(single[row["model"]], row) for row in resnets if row["model"] in single]
     usual = {a["model"]: paired_ratio(a["by"][OURS], b["by"][OURS]) for a, b in pairs}
     yield "ResNets on 2 threads, on 1", usual, None, 1.8
-    whole = select(report, 1, *WHOLE)
-    yield "Peak memory, onnxruntime", leads(whole, "onnxruntime", cost=peak_mib), None, 1.0
-    yield "First result, iree", leads(whole, "iree", cost=first_ms), None, 10.0
+    yield "First result, iree", leads(select(report, 1, *WHOLE), "iree", cost=first_ms), None, 10.0
 
 
 def target_table(report: Report) -> str:

@@ -247,7 +247,7 @@ static Variable shape_variable(Shaper *s, const Definition *definition) {
 
 Shaper *shaper_start(Arena *arena, const Module *module) {
   Graph *graph = NEW(arena, Graph);
-  *graph = (Graph){.name = module->entry->name, .extents.interned.arena = arena};
+  *graph = (Graph){.name = module->entry->name, .extents = extents_start(arena)};
   Shaper *s = NEW(arena, Shaper);
   *s = (Shaper){.arena = arena, .module = module, .graph = graph, .pool = &graph->extents};
   s->guards.arena = s->size_guards.arena = s->names.arena = arena;

@@ -40,7 +40,7 @@ static void reach_box(Reach *r) {
   for (int i = 0; i < r->kernel->loads.count; i++) {
     Node load = r->kernel->loads.items[i];
     if (load->stage != r->stage) continue;
-    Range range = load->args[0] ? (Range){0, INT64_MAX - MAX_GROUP}
+    Range range = load->args[0] ? (Range){INT64_MIN, INT64_MAX}
                                 : extent_range(load->offset, r->symbols, r->variables);
     // A contraction reads a group of narrow elements as one word.
     Node dot = kernel_dot(r->kernel);
@@ -75,8 +75,11 @@ static Range reach(const Step *step, int slot, const int64_t *symbols, int64_t b
   Reach r = {step->kernel, step->kernel->buffers.items[slot], symbols, .elements = NOTHING};
   for (int i = 0; i < MAX_VARIABLES; i++) r.variables[i] = (Range){0, -1};
   reach_units(&r, 0, value_of(step->kernel->units, symbols), begin, end - 1);
-  return (Range){MAX(r.elements.low, 0),
-                 MIN(r.elements.high, value_of(step->buffers.items[slot]->size, symbols) - 1)};
+  int64_t origin = value_of(step->origins[slot], symbols);
+  int64_t size = value_of(step->buffers.items[slot]->size, symbols);
+  if (r.elements.low >= size - origin) return NOTHING;
+  return (Range){MAX(r.elements.low, -origin) + origin,
+                 MIN(r.elements.high, size - 1 - origin) + origin};
 }
 
 // ---- What some units write

@@ -13,9 +13,10 @@ typedef struct Work {
 static void call_kernel(const Run *run, const Step *step, void **buffers, int64_t begin,
                         int64_t end, int64_t first_column, int64_t end_column) {
   int64_t start = run->times ? now_ns() : 0;
-  if (step->origin)
-    buffers[0] = (char *)buffers[0] + value_of(step->origin, run->symbols) *
-                                          type_info[step->buffers.items[0]->type].size;
+  for (int i = 0; i < step->buffers.count; i++)
+    if (!extent_is(step->origins[i], 0))
+      buffers[i] = (char *)buffers[i] + value_of(step->origins[i], run->symbols) *
+                                            type_info[step->buffers.items[i]->type].size;
   buffers[step->buffers.count] = run->zeros;
   run->code->entries[step->kernel->id](buffers, run->symbols, begin, end, first_column, end_column);
   if (run->times) run->times[step->index] += now_ns() - start;

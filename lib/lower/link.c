@@ -10,43 +10,59 @@ typedef struct Scheduled {
   Kernel *own, *shared;
 } Scheduled;
 
+typedef struct Buffer {
+  Stage *stage;
+  Extent origin;
+} Buffer;
+
 typedef struct Linker {
   Lowering *l;
   Map stand_ins, by_definition, by_text;
   Text text;
-  LIST(Stage *) stages; // of the definition at hand, by the ids of their stand-ins
+  LIST(Buffer) buffers; // of the definition at hand, by the ids of their stand-ins
 } Linker;
 
-// A kernel names stand-ins, which keep only what scheduling may know of a stage. Equal layers are
-// then the same nodes, and are scheduled once.
-static Node use_stand_in(void *context, Node load) {
-  Linker *k = context;
-  const Stage *stage = load->stage;
-  if (load->kind != NODE_LOAD) return load;
-  int id = 0;
-  while (id < k->stages.count && k->stages.items[id] != stage) id++;
-  if (id == k->stages.count) PUSH(k->l->arena, k->stages, load->stage);
-
+// Keeps only what scheduling may know of a stage.
+static Stage *stand_in(Linker *k, int id, const Stage *stage) {
   enum { FIELDS = 5 };
   intptr_t key[FIELDS + TJ_MAX_RANK] = {id, stage->kind, stage->type, stage->rewritten,
                                         stage->state};
   for (int i = 0; i < stage->rank; i++) key[FIELDS + i] = (intptr_t)stage->shape[i];
-  Stage **known =
-      (Stage **)map_at(&k->stand_ins, key, (FIELDS + (size_t)stage->rank) * sizeof *key);
-  if (!*known) {
-    *known = NEW(k->l->arena, Stage);
-    **known = (Stage){id,
-                      stage->kind,
-                      stage->type,
-                      stage->rank,
-                      stage->shape,
-                      stage->size,
-                      .rewritten = stage->rewritten,
-                      .state = stage->state};
+  void **known = map_at(&k->stand_ins, key, (FIELDS + (size_t)stage->rank) * sizeof *key);
+  if (*known) return *known;
+  Stage *made = *known = NEW(k->l->arena, Stage);
+  *made = (Stage){id, stage->kind, stage->type, stage->rank, stage->shape, .size = stage->size};
+  made->rewritten = stage->rewritten;
+  made->state = stage->state;
+  return made;
+}
+
+// Where a slice starts: the part of an offset that no loop changes.
+static Extent origin_of(Lowering *l, Extent offset) {
+  Extent origin = number(l, extent_offset(offset));
+  for (int i = 0; i < extent_term_count(offset); i++) {
+    Term term = extent_term(offset, i);
+    if (!term.extent->variables)
+      origin =
+          extent_add(l->extents, origin, extent_affine(l->extents, term.extent, term.factor, 0));
   }
+  return origin->range.low >= 0 ? origin : number(l, 0);
+}
+
+// A kernel names stand-ins for its stages, and reads each from an origin that the step supplies. So
+// equal layers are the same nodes and are scheduled once, and slices of a tensor share their code.
+static Node use_stand_in(void *context, Node load) {
+  Linker *k = context;
+  Lowering *l = k->l;
+  if (load->kind != NODE_LOAD) return load;
+  int id = 0;
+  while (id < k->buffers.count && k->buffers.items[id].stage != load->stage) id++;
+  if (id == k->buffers.count)
+    PUSH(l->arena, k->buffers, (Buffer){load->stage, origin_of(l, load->offset)});
   struct Node fields = *load;
-  fields.stage = *known;
-  return node_make(k->l->nodes, &fields, load->extents);
+  fields.stage = stand_in(k, id, load->stage);
+  fields.offset = extent_sub(l->extents, load->offset, k->buffers.items[id].origin);
+  return node_make(l->nodes, &fields, load->extents);
 }
 
 // Definitions that differ may still come to the same text, and then share the first one's kernel.
@@ -63,31 +79,28 @@ static Kernel *shared_kernel(Linker *k, Kernel *kernel) {
 
 static void link_kernel(Linker *k, Step *step) {
   Lowering *l = k->l;
-  const Definition *d = step->definition;
+  Definition d = *step->definition;
   if (step->op) l->extents->where = step->op->where;
-  struct {
-    Node target, body;
-    Extent shape[TJ_MAX_RANK];
-    Tiling tiling;
-  } key = {0};
-  k->stages.count = 0;
-  key.target = node_rewrite(l->nodes, d->target, NULL, use_stand_in, k);
-  key.body = node_rewrite(l->nodes, d->body, NULL, use_stand_in, k);
-  for (int i = 0; i < d->rank; i++) key.shape[i] = d->shape[i];
-  if (d->tiling) key.tiling = *d->tiling;
+  k->buffers.count = 0;
+  PUSH(l->arena, k->buffers, (Buffer){d.target->stage, number(l, 0)});
+  d.target = node_rewrite(l->nodes, d.target, NULL, use_stand_in, k);
+  d.body = node_rewrite(l->nodes, d.body, NULL, use_stand_in, k);
+  if (d.origin) k->buffers.items[0].origin = d.origin;
 
-  void **slot = map_at(&k->by_definition, &key, sizeof key);
+  void **slot = definition_at(&k->by_definition, &d, d.target);
   Scheduled *known = *slot;
   if (!known) {
     known = *slot = NEW(l->arena, Scheduled);
-    known->own =
-        schedule(l, &(Definition){d->rank, d->shape, key.target, key.body, .tiling = d->tiling});
+    known->own = schedule(l, &d);
     known->shared = shared_kernel(k, known->own);
   }
-  for (int i = 0; i < known->own->buffers.count; i++)
-    PUSH(l->arena, step->buffers, k->stages.items[known->own->buffers.items[i]->id]);
   step->kernel = known->shared;
-  step->origin = d->origin;
+  step->origins = NEW_ARRAY(l->arena, Extent, known->own->buffers.count);
+  for (int i = 0; i < known->own->buffers.count; i++) {
+    Buffer buffer = k->buffers.items[known->own->buffers.items[i]->id];
+    PUSH(l->arena, step->buffers, buffer.stage);
+    step->origins[i] = buffer.origin;
+  }
 }
 
 static void note_uses(const Step *step, bool folding, int fold_count) {

@@ -234,6 +234,7 @@ Program *lower(Arena *arena, Graph *graph, const Target *target) {
   const Region *body = &graph->body;
   Nodes nodes = nodes_start(arena, &graph->extents);
   Lowering *l = &(Lowering){arena, &graph->extents, &nodes, target, .constants.arena = arena};
+  l->folded.arena = arena;
   l->program = NEW(arena, Program);
   l->program->graph = graph;
   l->views = NEW_ARRAY(arena, View, graph->value_count);

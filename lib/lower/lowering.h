@@ -50,6 +50,7 @@ typedef struct Lowering {
   View *views;     // by value
   View *variables; // the graph's
   Map constants;   // Constant -> Stage
+  Map folded;      // definition of a constant -> Stage
   const Op *op;    // being lowered
   int epoch;
   LIST(Stage *) stages;
@@ -99,7 +100,10 @@ View operand(Lowering *l, int i);
 Step *add_step(Lowering *l, StepKind kind, Stage *buffer);
 // Writes `body` to `target` over a domain: a part of a stage, or a stage that is already defined.
 Definition *add_definition(Lowering *l, int rank, const Extent *shape, Node target, Node body);
-// Gives a new view's stage its elements; `body` reads at view.at.
+// The place in a map for definitions that are equal to `d`, had it this target.
+void **definition_at(Map *map, const Definition *d, Node target);
+// Gives a new view's stage its elements; `body` reads at view.at. The view that is returned may be
+// of an equal stage, so it must not be written again.
 View define(Lowering *l, View view, Node body, const Tiling *tiling);
 // The same, but the stage is kept even if all its elements are alike.
 View define_in_full(Lowering *l, View view, Node body, const Tiling *tiling);

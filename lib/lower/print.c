@@ -140,13 +140,14 @@ static void print_step(Text *text, const Step *step, const int64_t *symbols) {
     const Stage *stage = step->buffers.items[i];
     text_add(text, " %s%d", stages[stage->kind],
              stage->kind >= STAGE_INPUT ? stage->port : stage->id);
+    if (step->kernel && !extent_is(step->origins[i], 0)) {
+      text_add(text, "[");
+      extent_print(text, step->origins[i], symbols);
+      text_add(text, ":]");
+    }
     if (i || !step->kernel) continue;
     text_add(text, " : ");
     print_shape(text, stage->type, stage->rank, stage->shape, symbols);
-    if (step->origin) {
-      text_add(text, " from ");
-      extent_print(text, step->origin, symbols);
-    }
     text_add(text, " <-");
   }
   text_add(text, step->message ? "  // %s\n" : "\n", step->message);

@@ -146,7 +146,7 @@ typedef struct Step {
   const Op *op;
   LIST(Stage *) buffers;
   Kernel *kernel;
-  Extent origin;      // the element of the first buffer that the kernel takes as its start, or NULL
+  Extent *origins;    // for each buffer, the element that the kernel takes as its start
   Stage *born, *dead; // lists of the scratch stages whose lives begin and end here
   const struct Step *label;
   const char *message; // for a kernel, the operators fused into it

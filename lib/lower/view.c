@@ -254,12 +254,33 @@ Definition *add_definition(Lowering *l, int rank, const Extent *shape, Node targ
   return definition;
 }
 
+void **definition_at(Map *map, const Definition *d, Node target) {
+  struct {
+    Node target, body;
+    Extent shape[TJ_MAX_RANK];
+    Tiling tiling;
+  } key = {target, .body = d->body};
+  for (int i = 0; i < d->rank; i++) key.shape[i] = d->shape[i];
+  if (d->tiling) key.tiling = *d->tiling;
+  return map_at(map, &key, sizeof key);
+}
+
+// Equal constants are one stage, so that weights which many layers use are packed once. The later
+// definition is left dead.
+static Stage *shared_constant(Lowering *l, Stage *stage) {
+  Stage **first = (Stage **)definition_at(&l->folded, stage->definition, NULL);
+  if (!*first) *first = stage;
+  (*first)->stored |= stage->stored;
+  return *first;
+}
+
 View define_in_full(Lowering *l, View view, Node body, const Tiling *tiling) {
   Stage *stage = view.stage;
   stage->type = body->type;
   Node target = node_load(l->nodes, stage, variables_over(l, 0, stage->rank, stage->shape));
   Definition *definition = add_definition(l, stage->rank, stage->shape, target, body);
   if (tiling) definition->tiling = arena_copy(l->arena, tiling, 1, sizeof *tiling);
+  if (stage->kind == STAGE_CONSTANT) view.stage = shared_constant(l, stage);
   return view;
 }
 

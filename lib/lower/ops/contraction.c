@@ -119,7 +119,8 @@ static Node pack(Lowering *l, const Contraction *c, const Extent *reduced, int w
   Extent inside = within(l, values[last], columns);
   if (group > 1) inside = extent_all(x, inside, within(l, *k, extent_of(l, inner)));
   Node body = node_rewrite(l->nodes, flushed(l->nodes, c->b), values, NULL, NULL);
-  define_in_full(l, packed, node_guard(l->nodes, inside, body), c->unroll_packing ? &tiling : NULL);
+  packed = define_in_full(l, packed, node_guard(l->nodes, inside, body),
+                          c->unroll_packing ? &tiling : NULL);
   return read_at(l, packed, at);
 }
 

@@ -37,7 +37,7 @@ static Stage *stand_in(Linker *k, int id, const Stage *stage) {
   return made;
 }
 
-// Where a slice starts: the part of an offset that no loop changes.
+// The part of an offset that no loop changes: where a slice starts, or its padding does.
 static Extent origin_of(Lowering *l, Extent offset) {
   Extent origin = number(l, extent_offset(offset));
   for (int i = 0; i < extent_term_count(offset); i++) {
@@ -46,7 +46,7 @@ static Extent origin_of(Lowering *l, Extent offset) {
       origin =
           extent_add(l->extents, origin, extent_affine(l->extents, term.extent, term.factor, 0));
   }
-  return origin->range.low >= 0 ? origin : number(l, 0);
+  return origin;
 }
 
 // A kernel names stand-ins for its stages, and reads each from an origin that the step supplies. So

@@ -169,9 +169,9 @@ View lower_conv(Lowering *l) {
   return finish(l, &c);
 }
 
-// Output position p = i * stride + phase + out_pad takes tap phase + t * stride from input position
-// i - t. So each phase is a plain convolution: they are computed as [N, I, J, phase, phase, OC],
-// and the result is a view of that.
+// Output position i * stride + phase takes every stride-th tap, going back through the input from
+// near position i. So each phase is a plain convolution: they are computed as
+// [N, I, J, phase, phase, OC], and the result is a view of that.
 View lower_transpose_conv(Lowering *l) {
   Extents *x = l->extents;
   const Extent *stride = l->op->attributes.stride, *pad = l->op->attributes.pad;
@@ -181,31 +181,39 @@ View lower_transpose_conv(Lowering *l) {
 
   Extent shape[] = {out[0], NULL, NULL, stride[0], stride[1], out[3]};
   Extent taps[] = {NULL, NULL, size[3]};
-  Extent first[2];
   Extent *own = variables_over(l, 0, 4, out);
   Extent place[] = {own[0], NULL, NULL, NULL, NULL, own[3]};
-  for (int i = 0; i < 2; i++, pad += 2) {
-    Extent p = extent_sub(x, own[1 + i], pad[0]), end = extent_sub(x, out[1 + i], pad[0]);
-    first[i] = extent_div(x, extent_affine(x, pad[0], -1, 0), stride[i]);
-    shape[1 + i] = extent_sub(x, extent_ceil_div(x, end, stride[i]), first[i]);
+  for (int i = 0; i < 2; i++) {
+    shape[1 + i] = extent_ceil_div(x, out[1 + i], stride[i]);
     taps[i] = extent_ceil_div(x, size[1 + i], stride[i]);
-    place[1 + i] = extent_sub(x, extent_div(x, p, stride[i]), first[i]);
-    place[3 + i] = extent_mod(x, p, stride[i]);
+    place[1 + i] = extent_div(x, own[1 + i], stride[i]);
+    place[3 + i] = extent_mod(x, own[1 + i], stride[i]);
   }
   c.result = new_view(l, 6, shape, NULL);
   c.reduced = variables_over(l, REDUCED_VARIABLE, 3, taps);
 
   Extent at[] = {c.result.at[0], NULL, NULL, c.reduced[2]};
   Extent tap[] = {c.result.at[5], NULL, NULL, c.reduced[2]};
-  Extent real = number(l, 0), inside = real;
-  for (int i = 0; i < 2; i++) {
-    at[1 + i] = extent_sub(x, extent_add(x, c.result.at[1 + i], first[i]), c.reduced[i]);
-    tap[1 + i] = extent_add(x, c.result.at[3 + i], extent_mul(x, c.reduced[i], stride[i]));
+  Extent *position = NEW_ARRAY(l->arena, Extent, 4), real = number(l, 0), inside = real;
+  position[0] = c.result.at[0];
+  position[3] = c.result.at[5];
+  bool exact = true;
+  for (int i = 0; i < 2; i++, pad += 2) {
+    Extent phase = extent_sub(x, c.result.at[3 + i], pad[0]);
+    Extent nearest = extent_add(x, c.result.at[1 + i], extent_div(x, phase, stride[i]));
+    at[1 + i] = extent_sub(x, nearest, c.reduced[i]);
+    tap[1 + i] =
+        extent_add(x, extent_mod(x, phase, stride[i]), extent_mul(x, c.reduced[i], stride[i]));
     real = extent_all(x, real, within(l, tap[1 + i], size[1 + i]));
     inside = extent_all(x, inside, within(l, at[1 + i], input.shape[1 + i]));
+    position[1 + i] =
+        extent_add(x, extent_mul(x, c.result.at[1 + i], stride[i]), c.result.at[3 + i]);
+    exact &= extent_mul(x, shape[1 + i], stride[i]) == out[1 + i];
   }
   // A tap past the kernel has zeros on both sides, so that an infinite input makes no NaN there.
   c.a = node_guard(l->nodes, extent_all(x, inside, real), read_at(l, input, at));
   c.b = node_guard(l->nodes, real, read_weight(l, c.products, tap));
-  return mapped_view(l, finish(l, &c), 4, out, place);
+  View phases = finish(l, &c), view = mapped_view(l, phases, 4, out, place);
+  if (exact && phases.at && view.stage == phases.stage) view.at = position;
+  return view;
 }

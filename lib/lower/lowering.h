@@ -15,6 +15,7 @@
 // How a definition wants its loops. It passes to the consumer that the definition is inlined into.
 typedef struct Tiling {
   int unroll[TJ_MAX_RANK]; // by dimension; 0 for none
+  int gap[TJ_MAX_RANK];    // positions between those that are unrolled together
   // A contraction's register tile: `height` values of the dimensions [first_row, end_row), taken
   // as one, by `width` of the last dimension.
   int first_row, end_row, height, width;
@@ -66,6 +67,10 @@ Extent *variables_over(Lowering *l, int first, int rank, const Extent *shape);
 Extent extent_of(Lowering *l, Extent variable);
 // The condition 0 <= index < extent.
 Extent within(Lowering *l, Extent index, Extent extent);
+// An extent can be cut into groups of `size` positions that are `spacing` apart. These give the
+// number of groups, and where one starts.
+Extent count_spaced(Lowering *l, Extent extent, int size, int spacing);
+Extent first_spaced(Lowering *l, Extent group, int size, int spacing);
 // The magnitude of an extent, with a guess for each symbol.
 double typical(Extent e);
 // How much `offset` grows as `variable` goes from 0 to 1.

@@ -55,21 +55,22 @@ static Node confine(void *context, Node load) {
   return node_make(s->l->nodes, &fields, load->extents);
 }
 
-static void unroll(Scheduler *s, int dimension, int factor) {
+static void unroll(Scheduler *s, int dimension, int factor, int spacing) {
   Lowering *l = s->l;
   Extents *x = l->extents;
   Extent extent = s->shape[dimension], values[MAX_VARIABLES] = {0};
   factor = (int)MIN(factor, extent->range.high);
   if (factor < 2) return;
   s->first_unrolled = MIN(s->first_unrolled, dimension);
-  s->shape[dimension] = extent_ceil_div(x, extent, number(l, factor));
+  s->shape[dimension] = count_spaced(l, extent, factor, spacing);
   s->overhang = variable(s, dimension);
   bool exact = extent_affine(x, s->shape[dimension], factor, 0) == extent;
 
   Kernel before = *s->kernel;
   s->kernel->stores.count = s->kernel->stores.capacity = 0;
   for (int i = 0; i < factor * before.stores.count; i++) {
-    values[dimension] = extent_affine(x, s->overhang, factor, i / before.stores.count);
+    values[dimension] = extent_affine(x, first_spaced(l, s->overhang, factor, spacing), 1,
+                                      (int64_t)(i / before.stores.count) * spacing);
     Store store = rewrite_store(s, before.stores.items[i % before.stores.count], values,
                                 exact ? NULL : confine);
     if (!exact)
@@ -397,8 +398,10 @@ Kernel *schedule(Lowering *l, const Definition *root) {
   if (root->tiling && root->tiling->height && node_find(all_nodes(&s), NODE_DOT)) {
     schedule_contraction(&s, root->tiling, whole);
   } else {
-    for (int i = root->rank - 1; i >= 0 && root->tiling; i--)
-      unroll(&s, i, root->tiling->unroll[i]);
+    for (int i = root->rank - 1; i >= 0 && root->tiling; i--) {
+      unroll(&s, i, root->tiling->unroll[i], root->tiling->gap[i] + 1);
+      whole &= !root->tiling->gap[i];
+    }
     schedule_nest(&s, whole);
   }
   NodeList nodes = all_nodes(&s);

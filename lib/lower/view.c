@@ -27,6 +27,20 @@ Extent within(Lowering *l, Extent index, Extent extent) {
   return extent_all(l->extents, index, room);
 }
 
+Extent count_spaced(Lowering *l, Extent extent, int size, int spacing) {
+  Extents *x = l->extents;
+  Extent block = number(l, (int64_t)size * spacing);
+  if (spacing == 1) return extent_ceil_div(x, extent, block);
+  return extent_add(x, extent_affine(x, extent_div(x, extent, block), spacing, 0),
+                    extent_min(x, extent_mod(x, extent, block), number(l, spacing)));
+}
+
+Extent first_spaced(Lowering *l, Extent group, int size, int spacing) {
+  Extent block = extent_div(l->extents, group, number(l, spacing));
+  return extent_add(l->extents, group,
+                    extent_affine(l->extents, block, (int64_t)(size - 1) * spacing, 0));
+}
+
 double typical(Extent e) {
   // The guess can be too small for the graph, and leave an extent such as s - 70 below 1.
   double guess = fabs((double)extent_range(e, NULL, NULL).high);

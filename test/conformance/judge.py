@@ -21,6 +21,7 @@ NARROW = {
 
 # By the first of these signs that `emit --stage kernels` shows.
 ALGORITHMS = {
+    "Winograd, in three dimensions": r" : (\d+x){7}f32",
     **{
         f"Winograd, {points} points": rf" : (\d+x){{3}}{points}x\d+xf32"
         for points in ("6x6", "5x5", "4x4", "1x6")
@@ -99,7 +100,7 @@ def verify(folder, description, name, reference, result):
 
 
 def algorithm_of(folder, description, tool, flags):
-    """Which one a conv2d takes."""
+    """Which one a convolution takes."""
     command = [tool, "emit", folder / description["tosa_file"], "--stage", "kernels", *flags]
     steps = run(command).stdout.partition("each run:")[2]
     return next((name for name, sign in ALGORITHMS.items() if re.search(sign, steps)), None)
@@ -130,7 +131,7 @@ def judge(folder, tool, flags):
     if negative or outcome.fault:
         return outcome
 
-    if folder.name.startswith("conv2d"):
+    if folder.name.startswith(("conv2d", "conv3d")):
         outcome.algorithm = algorithm_of(folder, description, tool, flags)
     model = PROGRAMS / "tosa_reference_model"
     done = run([model, "--test_desc", folder / "desc.json", "--precise_mode=1"])

@@ -88,9 +88,9 @@ def sample(count):
         yield Batch(op, errors, partial(sample_errors, count))
 
 
-def both_bounds(stride, candidates, rng):
+def both_bounds(window, candidates, rng):
     """The six data sets under one padding, with and without local_bound."""
-    candidates = [test for test in candidates if test.argsDict["stride"] == stride]
+    candidates = [test for test in candidates if window.items() <= test.argsDict.items()]
     pads = sorted({test.argsDict["pad"] for test in candidates})
     pad = pads[-1] if rng.random() < 0.5 else pads[rng.integers(len(pads))]
     return [
@@ -104,47 +104,53 @@ def both_bounds(stride, candidates, rng):
     ]
 
 
-# (input shape, output channels, kernel, stride). The bound is tightest on few input channels.
+# (input shape, output channels, kernel, steps other than 1). Few input channels have the tightest
+# bound.
 WINOGRAD_LAYERS = [
-    ("1,8,8,32", 48, "3,3", (1, 1)),
-    ("1,25,27,32", 48, "3,3", (2, 2)),
-    ("1,17,23,16", 32, "3,3", (1, 1)),
-    ("1,8,8,128", 128, "3,3", (1, 1)),
-    ("2,9,11,64", 33, "3,3", (1, 1)),
-    ("1,14,14,128", 128, "3,3", (1, 1)),
-    ("1,13,15,96", 80, "3,3", (1, 1)),
-    ("1,28,28,64", 64, "3,3", (1, 1)),
-    ("1,31,33,24", 128, "3,3", (1, 1)),
-    ("1,40,40,16", 16, "3,3", (1, 1)),
-    ("1,40,40,64", 48, "3,3", (1, 1)),
-    ("1,40,40,128", 128, "3,3", (1, 1)),
-    ("1,7,7,256", 64, "3,3", (1, 1)),
-    ("1,41,39,64", 96, "3,3", (2, 2)),
-    ("1,20,41,48", 64, "3,3", (1, 2)),
-    ("1,41,41,16", 128, "3,3", (2, 2)),
-    ("1,9,9,16", 64, "3,3", (1, 1)),
-    ("1,30,31,16", 64, "2,2", (1, 1)),
-    ("1,13,13,64", 64, "2,2", (1, 1)),
-    ("1,24,23,16", 32, "4,4", (1, 1)),
-    ("1,12,12,64", 48, "4,4", (1, 1)),
-    ("1,40,40,32", 64, "4,4", (2, 2)),
-    ("1,20,21,16", 16, "5,5", (1, 1)),
-    ("1,20,21,64", 48, "5,5", (1, 1)),
-    ("1,1,400,16", 128, "1,2", (1, 1)),
-    ("1,1,400,16", 96, "1,3", (1, 1)),
-    ("1,200,2,48", 32, "5,1", (1, 1)),
+    ("1,8,8,32", 48, "3,3", {}),
+    ("1,25,27,32", 48, "3,3", {"stride": (2, 2)}),
+    ("1,17,23,16", 32, "3,3", {}),
+    ("1,8,8,128", 128, "3,3", {}),
+    ("2,9,11,64", 33, "3,3", {}),
+    ("1,14,14,128", 128, "3,3", {}),
+    ("1,13,15,96", 80, "3,3", {}),
+    ("1,28,28,64", 64, "3,3", {}),
+    ("1,31,33,24", 128, "3,3", {}),
+    ("1,40,40,16", 16, "3,3", {}),
+    ("1,40,40,64", 48, "3,3", {}),
+    ("1,40,40,128", 128, "3,3", {}),
+    ("1,7,7,256", 64, "3,3", {}),
+    ("1,41,39,64", 96, "3,3", {"stride": (2, 2)}),
+    ("1,20,41,48", 64, "3,3", {"stride": (1, 2)}),
+    ("1,41,41,16", 128, "3,3", {"stride": (2, 2)}),
+    ("1,9,9,16", 64, "3,3", {}),
+    ("1,30,31,16", 64, "2,2", {}),
+    ("1,13,13,64", 64, "2,2", {}),
+    ("1,24,23,16", 32, "4,4", {}),
+    ("1,12,12,64", 48, "4,4", {}),
+    ("1,40,40,32", 64, "4,4", {"stride": (2, 2)}),
+    ("1,20,21,16", 16, "5,5", {}),
+    ("1,20,21,64", 48, "5,5", {}),
+    ("1,1,400,16", 128, "1,2", {}),
+    ("1,1,400,16", 96, "1,3", {}),
+    ("1,200,2,48", 32, "5,1", {}),
+    ("1,25,27,16", 48, "3,3", {"dilation": (2, 2)}),
+    ("1,4,14,14,16", 32, "2,3,3", {}),
 ]
 
 
 def winograd(layers):
     """Convolutions with constant weights."""
-    for shape, channels, kernel, stride in layers:
+    for shape, channels, kernel, steps in layers:
+        ones = (1,) * len(kernel.split(","))
+        window = {"stride": ones, "dilation": ones, **steps}
         arguments = (
             f"--target-shape {shape} --tensor-dim-range {channels},{channels + 1} "
-            f"--target-dtype fp32 --conv-kernel {kernel} --max-conv-stride {max(stride)} "
-            "--max-conv-dilation 1 --no-special-tests"
+            f"--target-dtype fp32 --conv-kernel {kernel} --no-special-tests "
+            f"--max-conv-stride {max(window['stride'])} --max-conv-dilation {max(window['dilation'])}"
         )
-        yield Batch("conv2d", [*arguments.split(), FULL_RANGE], partial(both_bounds, stride))
+        op = f"conv{len(ones)}d"
+        yield Batch(op, [*arguments.split(), FULL_RANGE], partial(both_bounds, window))
 
 
 def words_after(option, arguments):

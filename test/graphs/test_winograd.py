@@ -14,10 +14,10 @@ CHANNELS = 64
 def layer(model, w, shape, **window):
     """Returns the program, and the points of a tile if it takes Winograd's algorithm."""
     kind = "x".join(map(str, [*shape, CHANNELS, "f32"]))
-    result = f"{shape[0]}x?x?x{len(w)}xf32"
-    program = model(convolution("conv2d", [kind, mlir.const(w, "f32"), ZERO], result, **window))
+    op, result = f"conv{w.ndim - 2}d", f"{shape[0]}x{'?x' * (w.ndim - 2)}{len(w)}xf32"
+    program = model(convolution(op, [kind, mlir.const(w, "f32"), ZERO], result, **window))
     steps = program.kernels().partition("each run:")[2]
-    points = re.search(rf"x(\d+x\d+)x{CHANNELS}xf32 <- in0 ", steps)
+    points = re.search(rf"x(\d+x\d+)x{CHANNELS}xf32 <- in0", steps)
     return program, points and points[1]
 
 
@@ -58,4 +58,29 @@ def test_any_size_of_image(model, kernel, stride, pad, points):
     program, taken = layer(model, w, "???", **window)
     assert taken == points
     requests = ([f32(*shape, CHANNELS)] for shape in [(1, 1, 1), (2, 9, 3), (1, 17, 23)])
+    program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), *requests)
+
+
+@pytest.mark.parametrize("dilation", [(2, 2), (1, 3), (7, 4)])
+@pytest.mark.parametrize("declared", ["???", (2, 30, 37)])
+def test_dilation(model, dilation, declared):
+    w = f32(70, 3, 3, CHANNELS)
+    window = {"pad": tuple(np.repeat(dilation, 2).tolist()), "stride": (1, 1), "dilation": dilation}
+    program, points = layer(model, w, declared, **window)
+    assert points
+    shapes = [(1, 1, 1), (2, 9, 3), (1, 31, 16)] if declared == "???" else [declared]
+    requests = ([f32(*shape, CHANNELS)] for shape in shapes)
+    program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), *requests)
+
+
+@pytest.mark.parametrize(
+    ("depth", "stride", "dilation", "pad"),
+    [(3, (1, 1, 1), 1, (1, 1)), (1, (1, 1, 1), 1, (2, 0)), (2, (2, 2, 2), 2, (0, 2))],
+)
+def test_conv3d_sums_over_its_depth(model, depth, stride, dilation, pad):
+    w = f32(70, depth, 3, 3, CHANNELS)
+    window = {"pad": (*pad, 1, 1, 1, 1), "stride": stride, "dilation": (dilation, 1, 1)}
+    program, points = layer(model, w, "????", **window)
+    assert points
+    requests = ([f32(*shape, CHANNELS)] for shape in [(1, 1, 1, 1), (2, 5, 9, 3), (1, 7, 17, 21)])
     program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), *requests)

@@ -1,15 +1,17 @@
-// conv2d by Winograd's algorithm, as three ordinary stages: transform each tile of the input,
+// Convolution by Winograd's algorithm, as three ordinary stages: transform each tile of the input,
 // multiply by the transformed weights at each point of the tile, and transform back. The
 // specification allows this unless local_bound is set.
 //
 // Each axis has its own tile. Under a stride, the taps fall into phases that each meet every so
-// many inputs; those are convolutions of stride 1, and their results are added.
+// many inputs; those are convolutions of stride 1, and their results are added. Under a dilation,
+// a tile's outputs are as far apart as the taps. conv3d's depth is not transformed, but is summed
+// over with the channels.
 #include <math.h>
 #include <string.h>
 
 #include "lower/lowering.h"
 
-enum { MAX_SIDE = 6, MAX_TILE = 4, MIN_CHANNELS = 16 };
+enum { MAX_SIDE = 6, MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MAX_RANK = 5 };
 
 // The transforms' gain would overflow what the plain algorithm can hold, so the input and the
 // weights are each scaled down by this, and the result is scaled back.
@@ -20,7 +22,8 @@ enum { MAX_SIDE = 6, MAX_TILE = 4, MIN_CHANNELS = 16 };
 
 // `tile` outputs come from `side` inputs, and from as many points.
 typedef struct Axis {
-  int taps, stride, tile, side;
+  int dimension, taps, stride, dilation, tile, side;
+  Extent tiles;
 } Axis;
 
 // One phase of an axis. Its polynomials are evaluated at `side` - 1 points and at infinity.
@@ -137,41 +140,53 @@ static Node transformed(Lowering *l, const Axis *axes, Pass *pass, Node patch[][
   return choose(l, at[0], out, along(l->nodes, axes[0], pass, column, out));
 }
 
+// `axis` is 0 for the height and 1 for the width.
 static Axis axis_of(Lowering *l, int axis, int tile) {
-  int taps = (int)operand(l, 1).shape[1 + axis]->value;
-  int stride = (int)MIN(l->op->attributes.stride[axis]->value, MAX_SIDE);
-  return (Axis){taps, stride, tile, stride * (tile - 1) + taps};
+  const Attributes *a = &l->op->attributes;
+  Axis x = {result_of(l)->rank - 3 + axis, .tile = tile};
+  x.taps = (int)operand(l, 1).shape[x.dimension]->value;
+  x.stride = (int)MIN(a->stride[x.dimension - 1]->value, MAX_SIDE);
+  x.dilation = (int)a->dilation[x.dimension - 1]->value;
+  x.side = x.stride * (tile - 1) + x.taps;
+  x.tiles = count_spaced(l, result_of(l)->shape[x.dimension], tile, x.dilation);
+  return x;
 }
 
 // Rough cycles for one image. Weights stream from memory on every run, which is what makes larger
 // tiles lose on small images. Tiles of 1 by 1 stand for the plain algorithm.
 static double cost(Lowering *l, const Axis *axes) {
-  const Extent *out = result_of(l)->shape;
-  double lanes = target_lanes(l->target);
-  double in_channels = typical(operand(l, 1).shape[3]);
-  double tiles = ceil(typical(out[1]) / axes[0].tile) * ceil(typical(out[2]) / axes[1].tile) *
-                 (double)MAX(out[0]->range.low, 1);
-  double points = axes[0].side * axes[1].side;
-  double weights = points * in_channels * typical(out[3]);
+  const Extent *out = result_of(l)->shape, *size = operand(l, 1).shape;
+  int last = result_of(l)->rank - 1;
+  double lanes = target_lanes(l->target), points = axes[0].side * axes[1].side;
+  double tiles =
+      typical(axes[0].tiles) * typical(axes[1].tiles) * (double)MAX(out[0]->range.low, 1);
+  double weights = points * typical(size[last]) * typical(size[0]);
+  if (l->op->kind == OP_CONV3D) {
+    tiles *= typical(out[1]);
+    weights *= typical(size[1]);
+  }
   double multiplying = tiles * weights / (2 * lanes);
   double streaming = weights * sizeof(float) / 5;
   double transforming = axes[0].tile * axes[1].tile == 1
                             ? 0
-                            : tiles * points * (in_channels + typical(out[3])) / lanes * 4;
+                            : tiles * points * (typical(size[last]) + typical(size[0])) / lanes * 4;
   return fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming) + transforming;
 }
 
 static bool is_allowed(Lowering *l) {
   const Attributes *a = &l->op->attributes;
   View weights = operand(l, 1);
-  if (l->op->kind != OP_CONV2D || a->local_bound || working_type(result_of(l)->type) != TJ_F32 ||
+  int last = weights.rank - 1;
+  if (a->local_bound || working_type(result_of(l)->type) != TJ_F32 ||
       weights.stage->kind != STAGE_CONSTANT || weights.shape[0]->range.low < MIN_CHANNELS ||
-      weights.shape[3]->range.low < MIN_CHANNELS)
+      weights.shape[last]->range.low < MIN_CHANNELS)
     return false;
-  for (int i = 0; i < 2; i++)
-    if (!extent_is_constant(weights.shape[1 + i]) || weights.shape[1 + i]->value > MAX_SIDE ||
-        !extent_is_constant(a->stride[i]) || !extent_is(a->dilation[i], 1))
+  for (int i = last - 2; i < last; i++) {
+    Extent taps = weights.shape[i], stride = a->stride[i - 1], dilation = a->dilation[i - 1];
+    if (!extent_is_constant(taps) || !extent_is_constant(stride) || !extent_is_constant(dilation) ||
+        taps->value > MAX_SIDE || dilation->value > (stride->value == 1 ? MAX_DILATION : 1))
       return false;
+  }
   return true;
 }
 
@@ -188,91 +203,123 @@ static bool choose_tiles(Lowering *l, Axis *best) {
   return best[0].tile * best[1].tile > 1;
 }
 
-static View transform_input(Lowering *l, const Axis *axes, const Extent *shape) {
+// A new stage for the transform of a tensor of this shape: [..., tile, tile, point, point,
+// channel].
+static View new_points(Lowering *l, const Axis *axes, const Extent *plain) {
+  int height = axes[0].dimension;
+  Extent shape[MAX_RANK + 2] = {plain[0], plain[1]};
+  for (int i = 0; i < 2; i++) {
+    shape[height + i] = axes[i].tiles;
+    shape[height + 2 + i] = number(l, axes[i].side);
+  }
+  shape[height + 4] = plain[height + 2];
+  return new_view(l, height + 5, shape, NULL);
+}
+
+static View transform_input(Lowering *l, const Axis *axes) {
   View input = channels_last(l, centred_view(l, operand(l, 0), NULL, TJ_F32));
-  View view = new_view(l, 6, shape, NULL);
+  View view = new_points(l, axes, input.shape);
+  int point = axes[0].dimension + 2;
+  Extent at[MAX_RANK] = {view.at[0], view.at[1]};
+  at[input.rank - 1] = view.at[view.rank - 1];
   Node patch[MAX_SIDE][MAX_SIDE];
   for (int i = 0; i < axes[0].side * axes[1].side; i++) {
     int place[] = {i / axes[1].side, i % axes[1].side};
-    Extent at[] = {view.at[0], NULL, NULL, view.at[5]}, inside = number(l, 0);
+    Extent inside = number(l, 0);
     for (int axis = 0; axis < 2; axis++) {
-      Extent first = extent_affine(l->extents, view.at[1 + axis], axes[axis].tile, 0);
-      at[1 + axis] = window_position(l, axis, first, number(l, place[axis]));
-      inside = extent_all(l->extents, inside, within(l, at[1 + axis], input.shape[1 + axis]));
+      int d = axes[axis].dimension;
+      Extent first = first_spaced(l, view.at[d], axes[axis].tile, axes[axis].dilation);
+      at[d] = window_position(l, d - 1, first, number(l, place[axis]));
+      inside = extent_all(l->extents, inside, within(l, at[d], input.shape[d]));
     }
     Node x = node_guard(l->nodes, inside, read_at(l, input, at));
     patch[place[0]][place[1]] = node_apply_number(l->nodes, NODE_MUL, x, 1 / HEADROOM);
   }
-  Tiling tiling = {.unroll = {[3] = axes[0].side, axes[1].side}};
-  return define_in_full(l, view, transformed(l, axes, input_pass, patch, view.at + 3), &tiling);
+  Tiling tiling = {0};
+  for (int i = 0; i < 2; i++) tiling.unroll[point + i] = axes[i].side;
+  return define_in_full(l, view, transformed(l, axes, input_pass, patch, view.at + point), &tiling);
 }
 
 // For each output channel, what scales its result back.
 static View channel_scales(Lowering *l) {
   Nodes *n = l->nodes;
   View weights = operand(l, 1), scales = new_view(l, 1, weights.shape, NULL);
-  Extent *tap = variables_over(l, REDUCED_VARIABLE, 3, weights.shape + 1);
-  Node w = read_at(l, weights, (Extent[]){scales.at[0], tap[0], tap[1], tap[2]});
-  Node largest =
-      node_reduce(n, NODE_MAX, node_apply(n, NODE_ABS, node_cast(n, TJ_F32, w), NULL), tap, 3);
+  Extent at[MAX_RANK] = {scales.at[0]};
+  for (int i = 1; i < weights.rank; i++)
+    at[i] = extent_variable(l->extents, REDUCED_VARIABLE + i - 1, weights.shape[i]);
+  Node w = node_apply(n, NODE_ABS, node_cast(n, TJ_F32, read_at(l, weights, at)), NULL);
+  Node largest = node_reduce(n, NODE_MAX, w, at + 1, weights.rank - 1);
   Node scale = node_select(n, node_apply_number(n, NODE_GE, largest, TINY_WEIGHT),
                            node_number(n, TJ_F32, HEADROOM * HEADROOM),
                            node_number(n, TJ_F32, HEADROOM * HEADROOM / TINY_BOOST));
   return define(l, scales, scale, NULL);
 }
 
-static View multiply(Lowering *l, const Axis *axes, View input, View scales, const Extent *shape) {
+static View multiply(Lowering *l, const Axis *axes, View input, View scales) {
   Nodes *n = l->nodes;
-  Contraction c = {new_view(l, 6, shape, NULL), .end_row = 3, .depth = 1, .unroll_packing = true};
-  const Extent *at = c.result.at;
-  c.products = (Products){TJ_F32, TJ_F32, TJ_F32, 1};
-  c.reduced = variables_over(l, REDUCED_VARIABLE, 1, input.shape + 5);
-  c.a = read_at(l, input, (Extent[]){at[0], at[1], at[2], at[3], at[4], c.reduced[0]});
+  View weights = operand(l, 1);
+  int height = axes[0].dimension, last = input.rank - 1;
+  Contraction c = {new_points(l, axes, result_of(l)->shape), .end_row = height + 2, .depth = height,
+                   .products = {TJ_F32, TJ_F32, TJ_F32, 1}, .unroll_packing = true};
+  Extent summed[] = {weights.shape[1], NULL}, at[MAX_RANK + 2], inside = number(l, 0);
+  summed[c.depth - 1] = input.shape[last];
+  c.reduced = variables_over(l, REDUCED_VARIABLE, c.depth, summed);
+  for (int i = 0; i < last; i++) at[i] = c.result.at[i];
+  at[last] = c.reduced[c.depth - 1];
+  if (l->op->kind == OP_CONV3D) {
+    at[1] = window_position(l, 0, at[1], c.reduced[0]);
+    inside = within(l, at[1], input.shape[1]);
+  }
+  c.a = node_guard(n, inside, read_at(l, input, at));
+
+  Extent tap[MAX_RANK] = {c.result.at[last], c.reduced[0]};
+  tap[weights.rank - 1] = at[last];
   Node patch[MAX_SIDE][MAX_SIDE];
-  Node factor =
-      node_apply(n, NODE_DIV, node_number(n, TJ_F32, HEADROOM), read_at(l, scales, at + 5));
+  Node factor = node_apply(n, NODE_DIV, node_number(n, TJ_F32, HEADROOM), read_at(l, scales, tap));
   for (int y = 0; y < axes[0].taps; y++)
     for (int x = 0; x < axes[1].taps; x++) {
-      Node w =
-          read_at(l, operand(l, 1), (Extent[]){at[5], number(l, y), number(l, x), c.reduced[0]});
-      patch[y][x] = node_apply(n, NODE_MUL, node_cast(n, TJ_F32, w), factor);
+      tap[height] = number(l, y);
+      tap[height + 1] = number(l, x);
+      patch[y][x] = node_apply(n, NODE_MUL, node_cast(n, TJ_F32, read_at(l, weights, tap)), factor);
     }
-  c.b = transformed(l, axes, weight_pass, patch, at + 3);
+  c.b = transformed(l, axes, weight_pass, patch, c.result.at + height + 2);
   Tiling tiling;
-  return define_in_full(l, c.result, contract(l, &c, &tiling), &tiling);
+  Node sum = contract(l, &c, &tiling);
+  return define_in_full(l, c.result, sum, tiling.height ? &tiling : NULL);
 }
 
 static View transform_output(Lowering *l, const Axis *axes, View products, View scales) {
-  View view = new_view(l, 4, result_of(l)->shape, NULL);
-  Extent at[] = {view.at[0], NULL, NULL, NULL, NULL, view.at[3]}, in_tile[2];
+  Extents *x = l->extents;
+  View view = new_view(l, result_of(l)->rank, result_of(l)->shape, NULL);
+  Extent channel = view.at[view.rank - 1], at[MAX_RANK + 2] = {view.at[0], view.at[1]}, in_tile[2];
+  at[products.rank - 1] = channel;
+  Tiling tiling = {0};
   for (int i = 0; i < 2; i++) {
-    at[1 + i] = extent_div(l->extents, view.at[1 + i], number(l, axes[i].tile));
-    in_tile[i] = extent_mod(l->extents, view.at[1 + i], number(l, axes[i].tile));
+    int d = axes[i].dimension;
+    Extent dilation = number(l, axes[i].dilation), tile = number(l, axes[i].tile);
+    Extent step = extent_div(x, view.at[d], dilation);
+    at[d] = extent_add(x, extent_mul(x, extent_div(x, step, tile), dilation),
+                       extent_mod(x, view.at[d], dilation));
+    in_tile[i] = extent_mod(x, step, tile);
+    tiling.unroll[d] = axes[i].tile;
+    tiling.gap[d] = axes[i].dilation - 1;
   }
   Node patch[MAX_SIDE][MAX_SIDE];
-  for (int y = 0; y < axes[0].side; y++)
-    for (int x = 0; x < axes[1].side; x++) {
-      at[3] = number(l, y);
-      at[4] = number(l, x);
-      patch[y][x] = read_at(l, products, at);
+  for (int i = 0; i < axes[0].side; i++)
+    for (int j = 0; j < axes[1].side; j++) {
+      at[products.rank - 3] = number(l, i);
+      at[products.rank - 2] = number(l, j);
+      patch[i][j] = read_at(l, products, at);
     }
   Node sum = node_fma(l->nodes, transformed(l, axes, output_pass, patch, in_tile),
-                      read_at(l, scales, view.at + 3), read_bias(l, view.at[3], TJ_F32));
-  return define(l, view, node_cast(l->nodes, result_of(l)->type, sum),
-                &(Tiling){.unroll = {0, axes[0].tile, axes[1].tile}});
+                      read_at(l, scales, &channel), read_bias(l, channel, TJ_F32));
+  return define(l, view, node_cast(l->nodes, result_of(l)->type, sum), &tiling);
 }
 
 bool lower_winograd(Lowering *l, View *result) {
   Axis axes[2];
   if (!is_allowed(l) || !choose_tiles(l, axes)) return false;
-  const Extent *out = result_of(l)->shape;
-  Extent shape[] = {out[0], NULL, NULL, NULL, NULL, operand(l, 1).shape[3]};
-  for (int i = 0; i < 2; i++) {
-    shape[1 + i] = extent_ceil_div(l->extents, out[1 + i], number(l, axes[i].tile));
-    shape[3 + i] = number(l, axes[i].side);
-  }
-  View input = transform_input(l, axes, shape), scales = channel_scales(l);
-  shape[5] = out[3];
-  *result = transform_output(l, axes, multiply(l, axes, input, scales, shape), scales);
+  View input = transform_input(l, axes), scales = channel_scales(l);
+  *result = transform_output(l, axes, multiply(l, axes, input, scales), scales);
   return true;
 }

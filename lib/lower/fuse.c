@@ -56,6 +56,14 @@ static double evaluations(const Use *use, uint64_t variables) {
   return count;
 }
 
+static bool narrows(const Stage *stage, NodeList nodes) {
+  for (int i = 0; i < nodes.count; i++)
+    if (nodes.items[i]->kind == NODE_LOAD && nodes.items[i]->stage->kind == STAGE_SCRATCH &&
+        type_info[nodes.items[i]->type].size > type_info[stage->type].size)
+      return true;
+  return false;
+}
+
 static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeList nodes,
                        int loads) {
   const Stage *stage = d->target->stage;
@@ -75,6 +83,8 @@ static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeLis
   if (d->tiling) // it brings its own loops, which the root must have too
     return !root->tiling && !group->has_reduction && !use->guarded && root->rank == d->rank &&
            same_point(root->shape, d->shape, d->rank) && is_identity(l, d, use->at);
+  // No tiling passes a guard, so the sums before a rescaling would be stored in its place.
+  if (use->guarded && narrows(stage, nodes)) return false;
   if (!node_find(nodes, NODE_REDUCE)) return true;
   // An extent that turns out to be 1 would have it repeated all along the root's.
   for (int i = 0; i < d->rank; i++)

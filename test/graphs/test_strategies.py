@@ -8,7 +8,7 @@ import mlir
 import numpy as np
 import oracle
 import pytest
-from programs import ZERO, axis, const, convolution, f32, ints, one_op
+from programs import ZERO, axis, const, convolution, f32, ints, one_op, shape
 
 SAME = {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
 
@@ -326,3 +326,31 @@ def test_a_large_result_of_few_channels_is_transposed(model, extents):
     op, attributes, function = permuting(1, 0)
     kind = "?x3xi32" if extents[1] == 3 else "3x?xi32"
     model(one_op(op, [kind], "?x?xi32", attributes)).gives(function, [x])
+
+
+@pytest.mark.parametrize(
+    ("element", "zero", "shift", "words"),
+    [("i8", 127, 10, True), ("i8", -128, 22, True), ("i8", -128, 23, False)]
+    + [("i16", 0, 14, True), ("i16", 0, 17, False)],
+)
+@pytest.mark.parametrize("multiplier", [2**30, 2**31 - 1, 1500000001, 3])
+def test_short_rescaling_of_every_value(model, element, zero, shift, words, multiplier):
+    flags = "scale32 = true, per_channel = false, input_unsigned = false, output_unsigned = false"
+    constants = const("i32", multiplier), const("i8", shift), const(element, zero), const("i32", 0)
+    attributes = flags + ", rounding_mode = DOUBLE_ROUND"
+    program = model(one_op("rescale", [f"?x{element}", *constants], "?xi32", attributes))
+    assert (" scale " not in program.kernels()) == words
+    limits = np.iinfo(f"int{element[1:]}")
+    x = np.arange(limits.min, limits.max + 1)
+    x = x[abs(x - zero) < 2 ** (shift - 1)].astype(limits.dtype)
+    program.gives(lambda x: oracle.rescale(x, multiplier, shift, zero, bits=32), [x])
+
+
+@pytest.mark.parametrize("element", ["i8", "i16", "i32"])
+@pytest.mark.parametrize("channels", [3, 13, 20, 63])
+def test_padding_that_starts_and_ends_within_a_vector(model, element, channels):
+    margins = [(1, 0), (70, 3), (0, 0)]
+    operands = [f"?x?x{channels}x{element}", shape(*np.ravel(margins).tolist()), const(element, 9)]
+    program = model(one_op("pad", operands, f"?x?x{channels}x{element}"))
+    requests = ([ints(f"int{element[1:]}", 2, width, channels)] for width in (1, 7, 300))
+    program.gives(lambda x: np.pad(x, margins, constant_values=9), *requests)

@@ -1,6 +1,7 @@
 // Indices, and the loads and stores that they address. A symbol is a constant here if the kernel is
 // specialised and a load if it is generic; nothing else tells the two apart.
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "lower/emit/emit.h"
 
@@ -44,9 +45,9 @@ static int emit_terms(Emitter *e, Extent sum, Extent skip, Val *values) {
   return count;
 }
 
-static Val emit_sum(Emitter *e, Extent sum) {
-  Val terms[sum->count + 1], total = integer(e, sum->value);
-  for (int i = 0, count = emit_terms(e, sum, NULL, terms); i < count; i++)
+static Val emit_sum(Emitter *e, Extent sum, Extent skip) {
+  Val terms[sum->count + 1], total = integer(e, extent_offset(sum));
+  for (int i = 0, count = emit_terms(e, sum, skip, terms); i < count; i++)
     total = add(e, total, terms[i]);
   return total;
 }
@@ -57,7 +58,7 @@ Val emit_extent(Emitter *e, Extent x) {
     return integer(e, known);
   if (x->kind == EXTENT_SYMBOL) return emit_symbol(e, x);
   if (x->kind == EXTENT_VARIABLE) return e->bindings[x->value].value;
-  if (x->kind == EXTENT_SUM) return emit_sum(e, x);
+  if (x->kind == EXTENT_SUM) return emit_sum(e, x, NULL);
   Val a = emit_extent(e, x->terms[0].extent);
   if (x->kind == EXTENT_EXP2) return op(e, LLVMShl, integer(e, 1), a);
   if (x->kind == EXTENT_LOG2) {
@@ -76,11 +77,32 @@ Val emit_extent(Emitter *e, Extent x) {
   return a;
 }
 
+// A condition of the form x + lane or x - lane is a comparison of narrow lanes with a clamped x.
+// NULL for any other.
+static Val emit_lane_bound(Emitter *e, Extent condition) {
+  Term lane = {0};
+  for (int i = 0; i < extent_term_count(condition); i++) {
+    Term term = extent_term(condition, i);
+    if (!(term.extent->variables & LANE_BIT)) continue;
+    if (lane.extent || term.extent->kind != EXTENT_VARIABLE || llabs(term.factor) != 1) return NULL;
+    lane = term;
+  }
+  if (!lane.extent || !lane_count(e->bindings[LANE_VARIABLE].value)) return NULL;
+  Val x = emit_sum(e, condition, lane.extent);
+  if (lane_count(x)) return NULL;
+  if (lane.factor > 0) x = sub(e, integer(e, 0), x);
+  x = least(e, greatest(e, x, integer(e, -1)), integer(e, e->lanes));
+  int bits = MIN(MAX(8 * e->target->vector_bytes / e->lanes, e->lanes > INT8_MAX ? 16 : 8), 32);
+  Type narrow = LLVMIntTypeInContext(e->context, (unsigned)bits);
+  return compare(e, lane.factor > 0 ? LLVMIntSGE : LLVMIntSLE, iota(narrow, e->lanes),
+                 cast(e, LLVMTrunc, x, narrow));
+}
+
 Val emit_condition(Emitter *e, Extent condition) {
   Val all = NULL;
   for (int i = 0; i < condition->count && condition->kind == EXTENT_ALL; i++)
     all = both(e, all, emit_condition(e, condition->terms[i].extent));
-  if (condition->kind == EXTENT_ALL) return all;
+  if (condition->kind == EXTENT_ALL || (all = emit_lane_bound(e, condition))) return all;
   int64_t known;
   Val value = emit_extent(e, condition);
   return is_known(value, &known) && known >= 0 ? NULL

@@ -54,6 +54,22 @@ View centred_view(Lowering *l, View view, Node zero_point, tj_type type) {
   return define(l, result, node_cast(l->nodes, type, x), NULL);
 }
 
+// apply_scale without 64-bit lanes, for a value of `bits` bits and a short, known shift: the
+// multiplier's whole part needs no rounding, and its fraction is small. Else NULL.
+static Node scale_in_words(Nodes *n, Node value, int bits, Node multiplier, Node shift) {
+  if (multiplier->kind != NODE_LITERAL || shift->kind != NODE_LITERAL) return NULL;
+  int64_t count = shift->value.integer;
+  if (count < 1 || bits + count > 31) return NULL;
+  int64_t unit = INT64_C(1) << count, whole = floor_div(multiplier->value.integer, unit);
+  int64_t fraction = multiplier->value.integer - whole * unit;
+  Node scaled = node_apply(n, NODE_MUL, value, node_integer(n, TJ_I32, whole));
+  if (!fraction) return scaled;
+  Node rest =
+      node_fma(n, value, node_integer(n, TJ_I32, fraction), node_integer(n, TJ_I32, unit / 2));
+  return node_apply(n, NODE_ADD, scaled,
+                    node_apply(n, NODE_SHR, rest, node_integer(n, TJ_I32, count)));
+}
+
 static Node rescale(Lowering *l, const Node *x) {
   Nodes *n = l->nodes;
   const Attributes *a = &l->op->attributes;
@@ -63,7 +79,8 @@ static Node rescale(Lowering *l, const Node *x) {
   // With the lowest zero point, as after a ReLU, every negative value saturates however it rounds.
   bool rectified = type_info[out].bits < 32 && zero == node_integer(n, TJ_I32, type_min(out));
   Rounding rounding = !a->double_round ? ROUND_ONCE : rectified ? ROUND_TWICE_UP : ROUND_TWICE;
-  value = apply_scale(l, value, x[1], x[2], rounding);
+  Node words = scale_in_words(n, value, type_info[x[0]->type].bits + 1, x[1], x[2]);
+  value = words ? words : apply_scale(l, value, x[1], x[2], rounding);
   return saturate(l, out, node_apply(n, NODE_ADD, value, zero));
 }
 

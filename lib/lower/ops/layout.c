@@ -62,9 +62,9 @@ static int innermost(Lowering *l, View view) {
 Node read_or(Lowering *l, View view, const Extent *at, Node fill) {
   Extents *x = l->extents;
   Extent inside = number(l, 0);
-  int last = view.rank - 1;
+  int last = view.rank - 1, per_vector = l->target->vector_bytes / type_info[view.stage->type].size;
   // Testing a few channels as part of their line lets the two loops merge, and fill vectors.
-  bool joined = last > 0 && view.shape[last]->range.high <= target_lanes(l->target) / 2 &&
+  bool joined = last > 0 && view.shape[last]->range.high < per_vector &&
                 extent_is(within(l, at[last], view.shape[last]), 0) && innermost(l, view) == last;
   for (int i = 0; i <= last; i++) {
     Extent index = at[i], extent = view.shape[i];

@@ -67,11 +67,20 @@ class Bench:
         return {"waits": self.replay(trace, "adaptive")["waits"]}
 
     def generic(self) -> Figures:
-        rounds = max(round(45 * self.scale), 1)
-        return {
-            name: contest(cases.generated(name), ["generic"], [self.threads], rounds)[0]
-            for name in HEADLINE
-        }
+        """Where a process's memory lies moves its time by a few percent, so each tier gets several.
+        A second specialised one shows what is left of that.
+        """
+        rounds, result = max(round(12 * self.scale), 1), {}
+        for case in map(cases.generated, HEADLINE):
+            fields = [
+                contest(case, ["generic", "again"], [self.threads], rounds, starts=1)[0]
+                for _ in range(max(round(9 * self.scale), 1))
+            ]
+            result[case.name] = {
+                name: {"rounds": [turn for field in fields for turn in field[name]["rounds"]]}
+                for name in fields[0]
+            }
+        return result
 
     def whole_run_ms(self, case: cases.Case, *flags: object) -> float:
         command = [TOOL, "run", case.files["mlir"], "--input", *case.inputs["mlir"], *flags]

@@ -1,6 +1,7 @@
 """Turns the cache benchmark's JSON into Markdown tables and a plot of latency by request."""
 
 from collections.abc import Iterator
+from statistics import median
 from typing import Any
 
 import reporting
@@ -28,19 +29,18 @@ def trace_table(trace: dict[str, Any]) -> str:
     return table(title, ["Policy", *TIMES.values(), *map(str.title, COUNTS), "Peak MiB"], lines)
 
 
-def tiers(report: Report) -> dict[str, tuple[float, float, float]]:
-    """By model: the times of specialised and generic code, and generic over specialised."""
-    return {
-        name: (by[OURS]["ms"], by["generic"]["ms"], paired_ratio(by["generic"], by[OURS]))
-        for name, by in report.get("generic", {}).items()
-    }
-
-
 def detail_tables(report: Report) -> Iterator[str]:
     yield table(
         "Specialised and generic code, warm, in ms",
-        ["Model", "Specialised", "Generic", "Generic / specialised"],
-        ([n, number(s), number(g), f"{ratio:.2f}"] for n, (s, g, ratio) in tiers(report).items()),
+        ["Model", "Specialised", "Generic", "Generic / specialised", "Specialised / itself"],
+        (
+            [
+                name,
+                *(number(median(turn["ms"] for turn in by[n]["rounds"])) for n in (OURS, "generic")),
+                *(f"{paired_ratio(by[n], by[OURS]):.3f}" for n in ("generic", "again")),
+            ]
+            for name, by in report.get("generic", {}).items()
+        ),
     )
     yield table(
         "Starting, in ms",
@@ -71,7 +71,7 @@ def targets(report: Report) -> Iterator[tuple[str, float, float | None]]:
         if "early_waits" in report:
             late = by["adaptive"]["waits"] - report["early_waits"]["waits"]
             yield "Uniform lengths, waits once generic code exists", late, 0
-    if ratios := [ratio for _, _, ratio in tiers(report).values()]:
+    if ratios := [paired_ratio(by["generic"], by[OURS]) for by in report.get("generic", {}).values()]:
         yield "Generic / specialised, at worst", max(ratios), 1.1
         yield "Specialised / generic, at worst", 1 / min(ratios), 1
     if "start" in report:

@@ -92,7 +92,7 @@ def start(case: Case, name: str, threads: int, folder: Path, figures: Figures) -
 
 
 def enter(
-    case: Case, rivals: Sequence[str], threads: int, stack: ExitStack
+    case: Case, rivals: Sequence[str], threads: int, starts: int, stack: ExitStack
 ) -> tuple[dict[str, Figures], list[tuple[Worker, Figures]]]:
     """Starts tosa-jit and each rival that has a file to run. Gives their figures so far, and the
     workers whose results agree.
@@ -104,7 +104,7 @@ def enter(
     for name, figures in results.items():
         try:
             firsts = []
-            for _ in range(STARTS - 1 if threads == 1 and case.group in WHOLE else 0):
+            for _ in range(starts - 1 if threads == 1 and case.group in WHOLE else 0):
                 with closing(start(case, name, threads, folder, figures)) as worker:
                     firsts.append(worker.answer()["first_ms"])
             worker = stack.enter_context(closing(start(case, name, threads, folder, figures)))
@@ -138,12 +138,12 @@ def alternate(workers: list[tuple[Worker, Figures]], rounds: int) -> None:
 
 
 def contest(
-    case: Case, rivals: Sequence[str], thread_counts: Sequence[int], rounds: int
+    case: Case, rivals: Sequence[str], thread_counts: Sequence[int], rounds: int, starts: int = STARTS
 ) -> list[dict[str, Figures]]:
     """For each thread count, the figures by runtime. All take turns in the same rounds. One that
     cannot be timed has a `failure`, or `disagrees`, in place of `ms`.
     """
     with ExitStack() as stack:
-        fields = [enter(case, rivals, threads, stack) for threads in thread_counts]
+        fields = [enter(case, rivals, threads, starts, stack) for threads in thread_counts]
         alternate([worker for _, workers in fields for worker in workers], rounds)
     return [results for results, _ in fields]

@@ -114,6 +114,7 @@ PEERS = {
 RUNTIMES = {
     OURS: tosa_jit("adaptive"),
     "generic": tosa_jit("never"),
+    "again": tosa_jit("adaptive"),
     "memcpy": Runtime("mlir", lambda: None, memcpy),
     **PEERS,
 }

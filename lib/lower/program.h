@@ -10,7 +10,8 @@
 
 typedef enum StageKind { STAGE_SCRATCH, STAGE_CONSTANT, STAGE_INPUT, STAGE_OUTPUT } StageKind;
 
-// A dense row-major tensor. Its dimensions need not be those of any value of the graph.
+// A dense row-major tensor. Its dimensions need not be those of any value of the graph. Scheduling
+// and the emitters see only the fields that stand_in() in link.c copies.
 struct Stage {
   int id;
   StageKind kind;
@@ -119,6 +120,12 @@ static inline bool uses_matrix_unit(const Kernel *kernel) {
 // A contraction of floats gives each member of a group a lane, and adds them up at the end.
 static inline int lanes_per_column(const Kernel *kernel) {
   return is_float(kernel->tile->type) ? (int)kernel->tile->value.integer : 1;
+}
+
+// Whether a contraction's last panel computes only the `used` of its vectors: if that spares a
+// sixteenth of the work.
+static inline bool narrows_last_panel(int64_t full_panels, int64_t vectors, int64_t used) {
+  return (vectors - used) * 16 / vectors > full_panels;
 }
 
 // Where one of the stages that its nodes name is among its buffers.

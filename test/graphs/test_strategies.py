@@ -354,3 +354,23 @@ def test_padding_that_starts_and_ends_within_a_vector(model, element, channels):
     program = model(one_op("pad", operands, f"?x?x{channels}x{element}"))
     requests = ([ints(f"int{element[1:]}", 2, width, channels)] for width in (1, 7, 300))
     program.gives(lambda x: np.pad(x, margins, constant_values=9), *requests)
+
+
+@pytest.mark.parametrize("columns", [5, 70, 100, 136])
+@pytest.mark.parametrize(("declared", "depth"), [(True, 24), (False, 24), (True, 300), (True, 2000)])
+def test_last_panel_with_vectors_to_spare(model, columns, declared, depth):
+    side = columns if declared else "?"
+    operands = [f"1x?x{depth}xf32", f"1x{depth}x{side}xf32", ZERO, ZERO]
+    program = model(one_op("matmul", operands, f"1x?x{side}xf32"))
+    requests = ([f32(1, rows, depth), f32(1, depth, columns)] for rows in (1, 29))
+    program.gives(lambda x, y: x @ y.astype(np.float64), *requests)
+
+
+@pytest.mark.parametrize(("size", "stride", "crop"), [(3, 2, 0), (4, 2, -1), (5, 3, -2), (1, 2, 1)])
+def test_phases_of_transpose_conv2d(model, size, stride, crop):
+    w, bias = f32(21, size, size, 18), f32(21)
+    window = {"out_pad": (crop, 0, crop, crop), "stride": (stride, stride)}
+    operands = ["?x?x?x18xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    program = model(convolution("transpose_conv2d", operands, "?x?x?x21xf32", **window))
+    requests = [f32(1, 1, 1, 18)], [f32(2, 7, 10, 18)]
+    program.gives(lambda x: oracle.transpose_conv2d(x, w, bias, **window), *requests)

@@ -13,6 +13,7 @@ enum { MEMORY = 2, PANEL, PANEL_STEP, TABLE, PART, LOOP_VALUES };
 typedef struct Block {
   const Tile *tile;
   int lanes, vectors; // in a register; in a row
+  int used;           // of those vectors
   Type vector;
   Val first_row;
   int height, count;
@@ -65,16 +66,16 @@ static void multiply_vectors(Emitter *e, Block *block) {
   const Tile *t = block->tile;
   Node dot = e->kernel->tile;
   Val panel = emit_address(e, dot->args[1]), b[MAX_VECTORS], *sum = block->sums;
-  for (int j = 0; j < block->vectors; j++) {
+  for (int j = 0; j < block->used; j++) {
     Val place = element_at(e, block->vector, panel, integer(e, j));
     b[j] = load(in_place(e), block->vector, place);
   }
-  for (int i = 0; i < block->height; i++) {
+  for (int i = 0; i < block->height; i++, sum += block->vectors) {
     bind_variable(e, t->rows->variable, add(e, block->first_row, integer(e, i)));
     Val place = emit_guarded_address(
         e, dot->args[0], dot->count ? dot->extents[dot->count - 1] : NULL, dot->value.integer);
     Val a = load_repeated(e, block, place);
-    for (int j = 0; j < block->vectors; j++, sum++) *sum = accumulate(e, *sum, a, b[j]);
+    for (int j = 0; j < block->used; j++) sum[j] = accumulate(e, sum[j], a, b[j]);
   }
 }
 
@@ -91,6 +92,19 @@ static void multiply_turn(Emitter *e, Block *block, Extent variable, Val turn) {
   Val function = e->function;
   Fetches fetches = {NULL, LLVMGetParam(function, PANEL_STEP), LLVMGetParam(function, TABLE)};
   fetch_step(e, block->tile, &fetches, turn, &block->sums[block->count - 1]);
+}
+
+// The part of a's guard that is the same for all rows and all steps of `inner`, or NULL. Where it
+// fails there is nothing to add, as for a tap that a phase of transpose_conv2d lacks.
+static Val shared_guard(Emitter *e, const Tile *t, Extent inner) {
+  Extent guard = e->kernel->tile->args[0]->index;
+  Val holds = NULL;
+  for (int i = 0; i < (guard->kind == EXTENT_ALL ? guard->count : 1); i++) {
+    Extent part = guard->kind == EXTENT_ALL ? guard->terms[i].extent : guard;
+    if (!(part->variables & (t->rows->variable->variables | inner->variables)))
+      holds = both(e, holds, emit_condition(e, part));
+  }
+  return holds;
 }
 
 static void multiply_from(Emitter *e, Block *block, int depth) {
@@ -112,7 +126,10 @@ static void multiply_from(Emitter *e, Block *block, int depth) {
     loop.begin = times(e, block->tile->part, e->kernel->part_length / steps);
     loop.end = least(e, add(e, loop.begin, integer(e, e->kernel->part_length / steps)), turns);
   }
-  open_loop(e, &loop);
+  Val holds = last ? shared_guard(e, block->tile, variable) : NULL;
+  if (holds) loop.end = choose(e, holds, loop.end, integer(e, 0));
+  loop.may_be_empty = holds != NULL;
+  if (!open_loop(e, &loop)) return;
   bind_variable(e, variable, loop.index);
   if (last)
     multiply_turn(e, block, variable, loop.index);
@@ -180,6 +197,7 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
   Block block = {t, e->target->vector_bytes / type_info[e->kernel->tile->type].size,
                  .height = height};
   block.vectors = t->lanes * lanes_per_column(e->kernel) / block.lanes;
+  block.used = t->used ? t->used : block.vectors;
   block.vector = LLVMVectorType(t->element, (unsigned)block.lanes);
   block.first_row = add(e, t->first_row, skip);
   while (block.count < height * block.vectors)
@@ -215,6 +233,30 @@ static void multiply_tile(Emitter *e, const Tile *t) {
                      op(e, LLVMAnd, rest, integer(e, -2 * (int64_t)bit)), bit);
 }
 
+// A last panel leaves out the vectors that it does not need, if that repays compiling it apart.
+static void multiply_panel(Emitter *e, Tile *t) {
+  const Kernel *k = e->kernel;
+  int64_t full, rest, each = e->target->vector_bytes / type_info[k->tile->type].size;
+  int64_t vectors = t->lanes / each;
+  if (lanes_per_column(k) > 1 || !is_known(emit_extent(e, k->lanes.full), &full) ||
+      !is_known(emit_extent(e, k->lanes.rest), &rest) || !rest ||
+      !narrows_last_panel(full, vectors, ceil_div(rest, each))) {
+    multiply_tile(e, t);
+    return;
+  }
+  Val is_last = compare(e, LLVMIntEQ, t->panel, integer(e, full));
+  LLVMBasicBlockRef branch = full ? open_branch(e) : NULL;
+  if (branch) {
+    multiply_tile(e, t);
+    close_branch(e, branch, compare(e, LLVMIntNE, t->panel, integer(e, full)));
+    branch = open_branch(e);
+  }
+  t->panel = integer(e, full);
+  t->used = (int)ceil_div(rest, each);
+  multiply_tile(e, t);
+  if (branch) close_branch(e, branch, is_last);
+}
+
 // Emits the function for one tile, and calls it. Loop values that are constants stay so inside.
 static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
   const Kernel *k = outer->kernel;
@@ -241,7 +283,7 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
     multiply_from(e, &(Block){&t, .count = 1, .sums = {LLVMGetParam(e->function, PANEL)}}, 0);
     matrix_end(e, &t);
   } else {
-    multiply_tile(e, &t);
+    multiply_panel(e, &t);
   }
   LLVMBuildRetVoid(in_place(e));
   LLVMBuildCall2(in_place(outer), LLVMGlobalGetValueType(e->function), e->function, arguments,

@@ -33,14 +33,27 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
          extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, share)), 0);
 }
 
+// Of one step of the sum, in multiplies.
+static double step_cost(int height, int vectors) {
+  return height * vectors + 0.5 * (height + vectors);
+}
+
+static double cost_of_panels(const Tiling *t, int64_t columns, int vectors, int share) {
+  int64_t full = columns / t->width, used = ceil_div(columns % t->width * vectors, t->width);
+  if (used && (share > 1 || !narrows_last_panel(full, vectors, used))) used = vectors;
+  if (used) used = MIN(MAX(used, ceil_div(BUSY_SUMS, t->height)), vectors);
+  return (double)full * step_cost(t->height, vectors) +
+         (used ? step_cost(t->height, (int)used) : 0);
+}
+
 // The part of a tile's time that is useful. The rest goes on loads, on columns past the last, and
 // on adding up shared lanes.
 static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int vectors,
                          int share) {
   double columns = typical(c->result.shape[c->result.rank - 1]), products = t->height * vectors;
   double steps = typical_depth(l, c->reduced, c->depth) / c->products.group / share;
-  double merit = columns / (double)round_up((int64_t)MIN(columns, INT32_MAX), t->width);
-  merit *= products / (products + 0.5 * (t->height + vectors));
+  double merit = columns / t->width * products /
+                 cost_of_panels(t, (int64_t)MIN(columns, INT32_MAX), vectors, share);
   merit *= steps / (steps + 3 - 3.0 / share);
   // A last tile of few sums takes as long as one of BUSY_SUMS.
   Extent rows = row_count(l, c, c->first_row);

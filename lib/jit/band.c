@@ -127,7 +127,7 @@ static double reread_bytes(const Step *step, const int64_t *symbols) {
   Node dot = kernel_dot(step->kernel);
   if (!dot) return 0;
   Range range = reach(step, kernel_slot(step->kernel, dot->args[1]->stage), symbols, 0, 1);
-  return (double)(range.high - range.low + 1) * type_info[dot->args[1]->type].size;
+  return fmax(0, (double)range.high - (double)range.low + 1) * type_info[dot->args[1]->type].size;
 }
 
 static double result_bytes(const Band *b, int step) {

@@ -56,6 +56,7 @@ static double evaluations(const Use *use, uint64_t variables) {
   return count;
 }
 
+// Whether a stage's elements are smaller than some that are computed for it.
 static bool narrows(const Stage *stage, NodeList nodes) {
   for (int i = 0; i < nodes.count; i++)
     if (nodes.items[i]->kind == NODE_LOAD && nodes.items[i]->stage->kind == STAGE_SCRATCH &&
@@ -83,7 +84,8 @@ static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeLis
   if (d->tiling) // it brings its own loops, which the root must have too
     return !root->tiling && !group->has_reduction && !use->guarded && root->rank == d->rank &&
            same_point(root->shape, d->shape, d->rank) && is_identity(l, d, use->at);
-  // No tiling passes a guard, so the sums before a rescaling would be stored in its place.
+  // No tiling passes a guard, so wider elements, such as sums before a rescaling, may be stored
+  // instead.
   if (use->guarded && narrows(stage, nodes)) return false;
   if (!node_find(nodes, NODE_REDUCE)) return true;
   // An extent that turns out to be 1 would have it repeated all along the root's.

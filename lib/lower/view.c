@@ -280,7 +280,7 @@ void **definition_at(Map *map, const Definition *d, Node target) {
 }
 
 // Equal constants are one stage, so that weights which many layers use are packed once. The later
-// definition is left dead.
+// definition is left dead. Each writes its whole stage, so their targets need no comparing.
 static Stage *shared_constant(Lowering *l, Stage *stage) {
   Stage **first = (Stage **)definition_at(&l->folded, stage->definition, NULL);
   if (!*first) *first = stage;
@@ -307,7 +307,7 @@ View define(Lowering *l, View view, Node body, const Tiling *tiling) {
   if (body->kind == NODE_LITERAL)
     scalar.stage->literal = body;
   else
-    define_in_full(l, scalar, body, NULL);
+    scalar = define_in_full(l, scalar, body, NULL);
   return mapped_view(l, scalar, view.rank, view.shape, NULL);
 }
 

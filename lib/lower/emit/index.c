@@ -78,7 +78,7 @@ Val emit_extent(Emitter *e, Extent x) {
 }
 
 // A condition of the form x + lane or x - lane is a comparison of narrow lanes with a clamped x.
-// NULL for any other.
+// NULL for any other. A lane variable that is bound to a vector always counts from 0.
 static Val emit_lane_bound(Emitter *e, Extent condition) {
   Term lane = {0};
   for (int i = 0; i < extent_term_count(condition); i++) {
@@ -92,6 +92,7 @@ static Val emit_lane_bound(Emitter *e, Extent condition) {
   if (lane_count(x)) return NULL;
   if (lane.factor > 0) x = sub(e, integer(e, 0), x);
   x = least(e, greatest(e, x, integer(e, -1)), integer(e, e->lanes));
+  // One register's worth, if that can count the lanes.
   int bits = MIN(MAX(8 * e->target->vector_bytes / e->lanes, e->lanes > INT8_MAX ? 16 : 8), 32);
   Type narrow = LLVMIntTypeInContext(e->context, (unsigned)bits);
   return compare(e, lane.factor > 0 ? LLVMIntSGE : LLVMIntSLE, iota(narrow, e->lanes),
@@ -102,7 +103,9 @@ Val emit_condition(Emitter *e, Extent condition) {
   Val all = NULL;
   for (int i = 0; i < condition->count && condition->kind == EXTENT_ALL; i++)
     all = both(e, all, emit_condition(e, condition->terms[i].extent));
-  if (condition->kind == EXTENT_ALL || (all = emit_lane_bound(e, condition))) return all;
+  if (condition->kind == EXTENT_ALL) return all;
+  Val bound = emit_lane_bound(e, condition);
+  if (bound) return bound;
   int64_t known;
   Val value = emit_extent(e, condition);
   return is_known(value, &known) && known >= 0 ? NULL

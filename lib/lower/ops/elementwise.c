@@ -55,7 +55,8 @@ View centred_view(Lowering *l, View view, Node zero_point, tj_type type) {
 }
 
 // apply_scale without 64-bit lanes, for a value of `bits` bits and a short, known shift: the
-// multiplier's whole part needs no rounding, and its fraction is small. Else NULL.
+// multiplier's whole part needs no rounding, and its fraction is small. Such a shift never rounds
+// twice. Else NULL.
 static Node scale_in_words(Nodes *n, Node value, int bits, Node multiplier, Node shift) {
   if (multiplier->kind != NODE_LITERAL || shift->kind != NODE_LITERAL) return NULL;
   int64_t count = shift->value.integer;

@@ -106,7 +106,7 @@ static void output_pass(const Transform *t, const Node *in, Node *out) {
 }
 
 // Runs a pass on each phase. Their points are interleaved as their inputs are. A phase of one tap
-// needs no transform. Returns the number of results.
+// needs no transform, and its weight serves every point. Returns the number of results.
 static int along(Nodes *n, Axis axis, Pass *pass, const Node *in, Node *out) {
   bool back = pass == output_pass;
   for (int phase = 0; phase < MIN(axis.stride, axis.taps); phase++) {
@@ -145,7 +145,7 @@ static Axis axis_of(Lowering *l, int axis, int tile) {
   const Attributes *a = &l->op->attributes;
   Axis x = {result_of(l)->rank - 3 + axis, .tile = tile};
   x.taps = (int)operand(l, 1).shape[x.dimension]->value;
-  x.stride = (int)MIN(a->stride[x.dimension - 1]->value, MAX_SIDE);
+  x.stride = (int)MIN(a->stride[x.dimension - 1]->value, MAX_SIDE); // any longer one acts alike
   x.dilation = (int)a->dilation[x.dimension - 1]->value;
   x.side = x.stride * (tile - 1) + x.taps;
   x.tiles = count_spaced(l, result_of(l)->shape[x.dimension], tile, x.dilation);
@@ -258,8 +258,8 @@ static View channel_scales(Lowering *l) {
 static View multiply(Lowering *l, const Axis *axes, View input, View scales) {
   Nodes *n = l->nodes;
   View weights = operand(l, 1);
-  int height = axes[0].dimension, last = input.rank - 1;
-  Contraction c = {new_points(l, axes, result_of(l)->shape), .end_row = height + 2, .depth = height,
+  int height = axes[0].dimension, last = input.rank - 1, depth = l->op->kind == OP_CONV3D ? 2 : 1;
+  Contraction c = {new_points(l, axes, result_of(l)->shape), .end_row = height + 2, .depth = depth,
                    .products = {TJ_F32, TJ_F32, TJ_F32, 1}, .unroll_packing = true};
   Extent summed[] = {weights.shape[1], NULL}, at[MAX_RANK + 2], inside = number(l, 0);
   summed[c.depth - 1] = input.shape[last];
@@ -297,7 +297,7 @@ static View transform_output(Lowering *l, const Axis *axes, View products, View 
   for (int i = 0; i < 2; i++) {
     int d = axes[i].dimension;
     Extent dilation = number(l, axes[i].dilation), tile = number(l, axes[i].tile);
-    Extent step = extent_div(x, view.at[d], dilation);
+    Extent step = extent_div(x, view.at[d], dilation); // these undo first_spaced
     at[d] = extent_add(x, extent_mul(x, extent_div(x, step, tile), dilation),
                        extent_mod(x, view.at[d], dilation));
     in_tile[i] = extent_mod(x, step, tile);

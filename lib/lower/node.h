@@ -103,7 +103,7 @@ Node node_displace(Nodes *pool, Node load, Node steps, Extent stride);
 // What a reduction starts from.
 Node node_identity(Nodes *pool, NodeKind combine, tj_type type);
 Node node_reduce(Nodes *pool, NodeKind combine, Node body, const Extent *variables, int count);
-// `a` where the condition holds and 0 elsewhere, with no memory read there.
+// `a` where the condition holds and 0 elsewhere, where it reads nothing outside a stage.
 Node node_guard(Nodes *pool, Extent condition, Node a);
 
 static inline bool node_is_zero(Node n) { return n->kind == NODE_LITERAL && !n->value.integer; }

@@ -14,10 +14,14 @@ static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   for (int i = 0; i < t->lanes; i++) {
     bind_variable(e, e->kernel->lanes.lane, integer(e, i));
     bind_variable(e, t->rows->variable, add(e, rows, t->first_row));
-    Val mask = both(e, inside, emit_condition(e, node->index));
-    if (e->mask) mask = both(e, mask, compare(e, LLVMIntSLT, integer(e, i), rest));
+    Val holds = emit_condition(e, node->index);
+    if (e->mask) holds = both(e, holds, compare(e, LLVMIntSLT, integer(e, i), rest));
     bind_variable(e, t->rows->variable, t->first_row);
-    columns[i] = load_vector(e, t->element, emit_lane_address(e, node, integer(e, i)), mask);
+    Val address = emit_lane_address(e, node, integer(e, i));
+    // Even a load that is wholly masked is slow if its page is absent.
+    bool uniform = holds && !lane_count(holds);
+    if (uniform) address = choose(e, holds, address, e->zeros);
+    columns[i] = load_vector(e, t->element, address, uniform ? inside : both(e, inside, holds));
   }
   e->bindings[LANE_VARIABLE] = lane;
 }

@@ -147,7 +147,8 @@ def winograd(layers):
         arguments = (
             f"--target-shape {shape} --tensor-dim-range {channels},{channels + 1} "
             f"--target-dtype fp32 --conv-kernel {kernel} --no-special-tests "
-            f"--max-conv-stride {max(window['stride'])} --max-conv-dilation {max(window['dilation'])}"
+            f"--max-conv-stride {max(window['stride'])} "
+            f"--max-conv-dilation {max(window['dilation'])}"
         )
         op = f"conv{len(ones)}d"
         yield Batch(op, [*arguments.split(), FULL_RANGE], partial(both_bounds, window))

@@ -357,7 +357,9 @@ def test_padding_that_starts_and_ends_within_a_vector(model, element, channels):
 
 
 @pytest.mark.parametrize("columns", [5, 70, 100, 136])
-@pytest.mark.parametrize(("declared", "depth"), [(True, 24), (False, 24), (True, 300), (True, 2000)])
+@pytest.mark.parametrize(
+    ("declared", "depth"), [(True, 24), (False, 24), (True, 300), (True, 2000)]
+)
 def test_last_panel_with_vectors_to_spare(model, columns, declared, depth):
     side = columns if declared else "?"
     operands = [f"1x?x{depth}xf32", f"1x{depth}x{side}xf32", ZERO, ZERO]

@@ -36,7 +36,10 @@ def detail_tables(report: Report) -> Iterator[str]:
         (
             [
                 name,
-                *(number(median(turn["ms"] for turn in by[n]["rounds"])) for n in (OURS, "generic")),
+                *(
+                    number(median(turn["ms"] for turn in by[n]["rounds"]))
+                    for n in (OURS, "generic")
+                ),
                 *(f"{paired_ratio(by[n], by[OURS]):.3f}" for n in ("generic", "again")),
             ]
             for name, by in report.get("generic", {}).items()
@@ -71,7 +74,9 @@ def targets(report: Report) -> Iterator[tuple[str, float, float | None]]:
         if "early_waits" in report:
             late = by["adaptive"]["waits"] - report["early_waits"]["waits"]
             yield "Uniform lengths, waits once generic code exists", late, 0
-    if ratios := [paired_ratio(by["generic"], by[OURS]) for by in report.get("generic", {}).values()]:
+    if ratios := [
+        paired_ratio(by["generic"], by[OURS]) for by in report.get("generic", {}).values()
+    ]:
         yield "Generic / specialised, at worst", max(ratios), 1.1
         yield "Specialised / generic, at worst", 1 / min(ratios), 1
     if "start" in report:

@@ -138,7 +138,11 @@ def alternate(workers: list[tuple[Worker, Figures]], rounds: int) -> None:
 
 
 def contest(
-    case: Case, rivals: Sequence[str], thread_counts: Sequence[int], rounds: int, starts: int = STARTS
+    case: Case,
+    rivals: Sequence[str],
+    thread_counts: Sequence[int],
+    rounds: int,
+    starts: int = STARTS,
 ) -> list[dict[str, Figures]]:
     """For each thread count, the figures by runtime. All take turns in the same rounds. One that
     cannot be timed has a `failure`, or `disagrees`, in place of `ms`.

@@ -2,16 +2,14 @@
 // multiply by the transformed weights at each point of the tile, and transform back. The
 // specification allows this unless local_bound is set.
 //
-// Each axis has its own tile. Under a stride, the taps fall into phases that each meet every so
-// many inputs; those are convolutions of stride 1, and their results are added. Under a dilation,
-// a tile's outputs are as far apart as the taps. conv3d's depth is not transformed, but is summed
-// over with the channels.
+// Under a dilation, a tile's outputs are as far apart as the taps. conv3d's depth is not
+// transformed, but is summed over with the channels.
 #include <math.h>
 #include <string.h>
 
-#include "lower/lowering.h"
+#include "lower/ops/transform.h"
 
-enum { MAX_SIDE = 6, MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MAX_RANK = 5 };
+enum { MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MAX_RANK = 5 };
 
 // The transforms' gain would overflow what the plain algorithm can hold, so the input and the
 // weights are each scaled down by this, and the result is scaled back.
@@ -19,126 +17,6 @@ enum { MAX_SIDE = 6, MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MAX_R
 // A channel whose weights are all below the first would underflow, and is scaled up by the second.
 #define TINY_WEIGHT 0x1p-80
 #define TINY_BOOST 0x1p48
-
-// `tile` outputs come from `side` inputs, and from as many points.
-typedef struct Axis {
-  int dimension, taps, stride, dilation, tile, side;
-  Extent tiles;
-} Axis;
-
-// One phase of an axis. Its polynomials are evaluated at `side` - 1 points and at infinity.
-typedef struct Transform {
-  Nodes *nodes;
-  int taps, tile, side;
-  const double *points;
-} Transform;
-
-// Pairs +-p, after 0 if one more is needed. 5/8 and 3/2 round far less than the usual 1 and 2, and
-// cost the same.
-static const double *points_for(int side) {
-  static const double few[] = {0, 1, -1}, many[] = {0, 0.625, -0.625, 1.5, -1.5};
-  return (side <= 4 ? few : many) + side % 2;
-}
-
-typedef void Pass(const Transform *t, const Node *in, Node *out);
-
-// The sum of factors[i] * x[i], for i = first, first + step... below count.
-static Node combination(Nodes *n, const double *factors, const Node *x, int first, int step,
-                        int count) {
-  Node sum = NULL;
-  for (int i = first + (count - 1 - first) / step * step; i >= first; i -= step) {
-    if (factors[i] == 0) continue;
-    Node factor = node_number(n, TJ_F32, factors[i]);
-    if (sum)
-      sum = node_fma(n, x[i], factor, sum);
-    else
-      sum = factors[i] == 1 ? x[i] : node_apply(n, NODE_MUL, x[i], factor);
-  }
-  return sum;
-}
-
-// The coefficients of the product of (x - p) over every point but number `skip`.
-static void polynomial(const Transform *t, int skip, double *c) {
-  for (int i = 0; i < t->side; i++) c[i] = i == 0;
-  for (int k = 0; k < t->side - 1; k++)
-    for (int i = t->side - 1; i >= 0 && k != skip; i--)
-      c[i] = (i ? c[i - 1] : 0) - t->points[k] * c[i];
-}
-
-static void input_pass(const Transform *t, const Node *in, Node *out) {
-  for (int k = 0; k < t->side; k++) {
-    double c[MAX_SIDE] = {0};
-    polynomial(t, k, c);
-    if (k == t->side - 1 || t->points[k] == 0) {
-      out[k] = combination(t->nodes, c, in, 0, 1, t->side);
-      continue;
-    }
-    // Apart from a factor of p, +p and -p have the same even and odd halves.
-    for (int i = 1; i < t->side; i += 2) c[i] /= t->points[k];
-    out[k] = node_fma(t->nodes, combination(t->nodes, c, in, 1, 2, t->side),
-                      node_number(t->nodes, TJ_F32, t->points[k]),
-                      combination(t->nodes, c, in, 0, 2, t->side));
-  }
-}
-
-static void weight_pass(const Transform *t, const Node *in, Node *out) {
-  for (int k = 0; k < t->side - 1; k++) {
-    double p = t->points[k], factors[MAX_SIDE] = {1};
-    for (int i = 0; i < t->side - 1; i++) factors[0] /= i == k ? 1 : p - t->points[i];
-    for (int i = 1; i < t->taps; i++) factors[i] = factors[i - 1] * p;
-    out[k] = combination(t->nodes, factors, in, 0, 1, t->taps);
-  }
-  out[t->side - 1] = in[t->taps - 1];
-}
-
-static void output_pass(const Transform *t, const Node *in, Node *out) {
-  for (int j = 0; j < t->tile; j++) {
-    double factors[MAX_SIDE] = {j == 0};
-    Node terms[MAX_SIDE] = {in[0]};
-    for (int k = 1 - t->side % 2; k < t->side - 1; k += 2) {
-      factors[k] = pow(t->points[k], j);
-      terms[k] = node_apply(t->nodes, j % 2 ? NODE_SUB : NODE_ADD, in[k], in[k + 1]);
-    }
-    factors[t->side - 1] = j == t->tile - 1;
-    terms[t->side - 1] = in[t->side - 1];
-    out[j] = combination(t->nodes, factors, terms, 0, 1, t->side);
-  }
-}
-
-// Runs a pass on each phase. Their points are interleaved as their inputs are. A phase of one tap
-// needs no transform, and its weight serves every point. Returns the number of results.
-static int along(Nodes *n, Axis axis, Pass *pass, const Node *in, Node *out) {
-  bool back = pass == output_pass;
-  for (int phase = 0; phase < MIN(axis.stride, axis.taps); phase++) {
-    int taps = (int)ceil_div(axis.taps - phase, axis.stride), side = axis.tile + taps - 1;
-    Node own[MAX_SIDE], result[MAX_SIDE];
-    int count = pass == weight_pass ? taps : side;
-    for (int i = 0; i < side; i++) result[i] = own[i] = in[phase + i % count * axis.stride];
-    if (taps > 1) pass(&(Transform){n, taps, axis.tile, side, points_for(side)}, own, result);
-    for (int i = 0; i < side && !back; i++) out[phase + i * axis.stride] = result[i];
-    for (int i = 0; i < axis.tile && back; i++)
-      out[i] = phase ? node_apply(n, NODE_ADD, out[i], result[i]) : result[i];
-  }
-  return back ? axis.tile : axis.side;
-}
-
-// options[index]. Unrolling makes the index a constant, and the choice folds away.
-static Node choose(Lowering *l, Extent index, const Node *options, int count) {
-  Node chosen = options[count - 1];
-  for (int i = count - 2; i >= 0; i--)
-    chosen = node_select(l->nodes, node_test(l->nodes, extent_affine(l->extents, index, -1, i)),
-                         options[i], chosen);
-  return chosen;
-}
-
-// Element `at` of a patch, transformed along both axes.
-static Node transformed(Lowering *l, const Axis *axes, Pass *pass, Node patch[][MAX_SIDE],
-                        const Extent *at) {
-  Node column[MAX_SIDE], out[MAX_SIDE];
-  for (int y = 0; y < (pass == weight_pass ? axes[0].taps : axes[0].side); y++)
-    column[y] = choose(l, at[1], out, along(l->nodes, axes[1], pass, patch[y], out));
-  return choose(l, at[0], out, along(l->nodes, axes[0], pass, column, out));
-}
 
 // `axis` is 0 for the height and 1 for the width.
 static Axis axis_of(Lowering *l, int axis, int tile) {
@@ -237,7 +115,7 @@ static View transform_input(Lowering *l, const Axis *axes) {
   }
   Tiling tiling = {0};
   for (int i = 0; i < 2; i++) tiling.unroll[point + i] = axes[i].side;
-  return define_in_full(l, view, transformed(l, axes, input_pass, patch, view.at + point), &tiling);
+  return define_in_full(l, view, transformed(l, axes, OF_INPUTS, patch, view.at + point), &tiling);
 }
 
 // For each output channel, what scales its result back.
@@ -282,7 +160,7 @@ static View multiply(Lowering *l, const Axis *axes, View input, View scales) {
       tap[height + 1] = number(l, x);
       patch[y][x] = node_apply(n, NODE_MUL, node_cast(n, TJ_F32, read_at(l, weights, tap)), factor);
     }
-  c.b = transformed(l, axes, weight_pass, patch, c.result.at + height + 2);
+  c.b = transformed(l, axes, OF_WEIGHTS, patch, c.result.at + height + 2);
   Tiling tiling;
   Node sum = contract(l, &c, &tiling);
   return define_in_full(l, c.result, sum, tiling.height ? &tiling : NULL);
@@ -311,7 +189,7 @@ static View transform_output(Lowering *l, const Axis *axes, View products, View 
       at[products.rank - 2] = number(l, j);
       patch[i][j] = read_at(l, products, at);
     }
-  Node sum = node_fma(l->nodes, transformed(l, axes, output_pass, patch, in_tile),
+  Node sum = node_fma(l->nodes, transformed(l, axes, OF_PRODUCTS, patch, in_tile),
                       read_at(l, scales, &channel), read_bias(l, channel, TJ_F32));
   return define(l, view, node_cast(l->nodes, result_of(l)->type, sum), &tiling);
 }

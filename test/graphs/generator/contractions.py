@@ -173,6 +173,7 @@ def conv3d(b):
 
 
 def multiply(b, x, y):
+    oracle.require(x.element in ELEMENTS)  # not an integer sum that was left unscaled
     products = x.size * y.shape[2]
     oracle.require(products < 4e8 and products / x.shape[2] <= 2 * b.limit)
     operands = [x, y, b.zero_point(x.element), b.zero_point(x.element)]

@@ -96,7 +96,7 @@ def targets(report: Report) -> Iterator[tuple[str, float, float | None]]:
 
 def tables(report: Report) -> str:
     verdicts = [
-        [label, f"{value:.3g}", *(["-", "-"] if most is None else [most, met(value, most)])]
+        [label, f"{value:.4g}", *(["-", "-"] if most is None else [most, met(value, most)])]
         for label, value, most in targets(report)
     ]
     return "".join(

@@ -150,7 +150,7 @@ def target_table(report: Report) -> str:
             worst, model = min((ratio, model) for model, ratio in ratios.items())
             goal = f"mean {mean_goal}, each {worst_goal}" if mean_goal else f"each {worst_goal}"
             met = "yes" if mean >= (mean_goal or 0) and worst >= worst_goal else "no"
-            lines.append([label, len(ratios), f"{mean:.2f}", f"{worst:.2f} ({model})", goal, met])
+            lines.append([label, len(ratios), f"{mean:.2f}", f"{worst:.3f} ({model})", goal, met])
     head = ["What, against what", "Models", "Geometric mean", "Worst", "Target", "Met"]
     return table("Ratios: higher is better for tosa-jit", head, lines)
 

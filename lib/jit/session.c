@@ -311,12 +311,8 @@ static void profile(void *context) {
     Text shape = {.arena = &p->arena};
     const Stage *result = step->buffers.items[0];
     print_shape(&shape, result->type, result->rank, result->shape, plan->symbols);
-    tj_kernel_time time = {step->message, shape.chars, (double)times[i] * 1e-6, 0};
-    Node dot = kernel_dot(step->kernel);
-    if (dot)
-      time.flops = 2 * (double)value_of(result->size, plan->symbols) *
-                   (double)value_of(step->kernel->depth, plan->symbols) *
-                   (double)dot->value.integer;
+    tj_kernel_time time = {step->message, shape.chars, (double)times[i] * 1e-6,
+                           kernel_flops(step->kernel, plan->symbols)};
     p->report(p->context, &time);
   }
 }

@@ -106,6 +106,8 @@ static inline int64_t value_of(Extent extent, const int64_t *symbols) {
 
 // Rough cycles for all of a kernel.
 double kernel_cycles(const Kernel *kernel, const int64_t *symbols);
+// The multiplies and adds of a contraction's sums; 0 for any other kernel.
+double kernel_flops(const Kernel *kernel, const int64_t *symbols);
 
 // The DOT of a contraction, or NULL for any other kernel.
 static inline Node kernel_dot(const Kernel *kernel) {

@@ -73,6 +73,14 @@ double kernel_cycles(const Kernel *k, const int64_t *symbols) {
   return cycles;
 }
 
+double kernel_flops(const Kernel *k, const int64_t *symbols) {
+  if (!kernel_dot(k)) return 0;
+  double sums = (double)value_of(k->lanes.full, symbols) * lane_width(k->lanes) +
+                (double)value_of(k->lanes.rest, symbols);
+  for (int i = 0; i < k->loop_count - 1; i++) sums *= (double)value_of(k->loops[i].extent, symbols);
+  return 2 * sums * (double)value_of(k->depth, symbols) * (double)k->tile->value.integer;
+}
+
 // Only what packs weights is trusted to LLVM's level None, where version 22 can loop on shifts.
 static bool is_cold(const Kernel *k, NodeList nodes) {
   for (int i = 0; i < nodes.count; i++) {

@@ -235,7 +235,34 @@ static void test_bad_tensors(Model m) {
   free(x.data);
 }
 
+static void add_flops(void *total, const tj_kernel_time *kernel) {
+  *(double *)total += kernel->flops;
+}
+
+static void profile_counts_a_product_that_fills_part_of_a_concat(void) {
+  Model m = open_text(
+      "func.func @main(%x: tensor<1x?x37x8xf32>) -> tensor<1x?x37x78xf32> {\n"
+      "  %w = \"tosa.const\"() <{values = dense<2.0> : tensor<70x1x1x8xf32>}>\n"
+      "      : () -> tensor<70x1x1x8xf32>\n"
+      "  %z = \"tosa.const\"() <{values = dense<0.0> : tensor<1xf32>}> : () -> tensor<1xf32>\n"
+      "  %y = tosa.conv2d %x, %w, %z, %z, %z {acc_type = f32, pad = array<i64: 0, 0, 0, 0>,\n"
+      "      stride = array<i64: 1, 1>, dilation = array<i64: 1, 1>} : (tensor<1x?x37x8xf32>,\n"
+      "      tensor<70x1x1x8xf32>, tensor<1xf32>, tensor<1xf32>, tensor<1xf32>)\n"
+      "      -> tensor<1x?x37x70xf32>\n"
+      "  %r = tosa.concat %y, %x {axis = 3 : i32}\n"
+      "      : (tensor<1x?x37x70xf32>, tensor<1x?x37x8xf32>) -> tensor<1x?x37x78xf32>\n"
+      "  return %r : tensor<1x?x37x78xf32>\n}",
+      (tj_engine_options){0}, NULL);
+  tj_tensor x = filled((tj_tensor){TJ_F32, 4, {1, 5, 37, 8}, NULL});
+  double flops = 0;
+  OK(tj_session_profile(m.session, &x, 1, add_flops, &flops, &error));
+  CHECK(flops == 2 * 5 * 37 * 70 * 8);
+  free(x.data);
+  close_model(m);
+}
+
 int main(void) {
+  profile_counts_a_product_that_fills_part_of_a_concat();
   test_variables();
   test_custom_with_many_tensors();
   test_overlapping_outputs();

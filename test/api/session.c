@@ -239,7 +239,7 @@ static void add_flops(void *total, const tj_kernel_time *kernel) {
   *(double *)total += kernel->flops;
 }
 
-static void profile_counts_a_product_that_fills_part_of_a_concat(void) {
+static void test_profile_of_part_of_a_concat(void) {
   Model m = open_text(
       "func.func @main(%x: tensor<1x?x37x8xf32>) -> tensor<1x?x37x78xf32> {\n"
       "  %w = \"tosa.const\"() <{values = dense<2.0> : tensor<70x1x1x8xf32>}>\n"
@@ -262,7 +262,7 @@ static void profile_counts_a_product_that_fills_part_of_a_concat(void) {
 }
 
 int main(void) {
-  profile_counts_a_product_that_fills_part_of_a_concat();
+  test_profile_of_part_of_a_concat();
   test_variables();
   test_custom_with_many_tensors();
   test_overlapping_outputs();

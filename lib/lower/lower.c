@@ -7,12 +7,6 @@ static void lower_region(Lowering *l, const Region *region);
 
 static View *view_of(Lowering *l, const Value *value) { return &l->views[value->id]; }
 
-static View typed_view(Lowering *l, tj_type type, int rank, const Extent *shape) {
-  View view = new_view(l, rank, shape, NULL);
-  view.stage->type = type;
-  return view;
-}
-
 View new_state(Lowering *l, tj_type type, int rank, const Extent *shape) {
   View view = typed_view(l, type, rank, shape);
   view.stage->state = view.stage->stored = true;

@@ -88,6 +88,8 @@ bool is_tangled(const Extent *map, int count, Extent from_size, Extent to_size);
 
 // A view of a whole new stage, whose dimensions lie in memory as those of `like` do, if given.
 View new_view(Lowering *l, int rank, const Extent *shape, const View *like);
+// A row-major one of a known type, for a stage that define() does not write.
+View typed_view(Lowering *l, tj_type type, int rank, const Extent *shape);
 View whole_view(Lowering *l, Stage *stage);
 // A view of a new stage, with `view`'s shape and as nearly as can be its layout.
 View twin_view(Lowering *l, View view);

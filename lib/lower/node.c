@@ -191,7 +191,7 @@ typedef struct Guarding {
   Extent condition;
 } Guarding;
 
-static Node guard_load(Nodes *pool, Node load, Extent condition) {
+Node node_guard_load(Nodes *pool, Node load, Extent condition) {
   struct Node fields = *load;
   fields.index = extent_all(pool->extents, load->index, condition);
   return node_make(pool, &fields, load->extents);
@@ -206,12 +206,12 @@ static Node guard_if_needed(void *context, Node n) {
   for (int i = 0; i < n->count && inside; i++)
     inside = extent_at_most(x, extent_constant(x, 0), n->extents[i]) &&
              extent_at_most(x, extent_affine(x, n->extents[i], 1, 1), n->stage->shape[i]);
-  return inside ? n : guard_load(g->pool, n, g->condition);
+  return inside ? n : node_guard_load(g->pool, n, g->condition);
 }
 
 Node node_guard(Nodes *pool, Extent condition, Node a) {
   if (condition->range.low >= 0) return a;
-  if (a->kind == NODE_LOAD && !a->args[0]) return guard_load(pool, a, condition);
+  if (a->kind == NODE_LOAD && !a->args[0]) return node_guard_load(pool, a, condition);
   Node guarded = node_rewrite(pool, a, NULL, guard_if_needed, &(Guarding){pool, condition});
   if (a->kind == NODE_LOAD) return guarded;
   return node_select(pool, node_test(pool, condition), guarded, node_number(pool, a->type, 0));

@@ -105,6 +105,8 @@ Node node_identity(Nodes *pool, NodeKind combine, tj_type type);
 Node node_reduce(Nodes *pool, NodeKind combine, Node body, const Extent *variables, int count);
 // `a` where the condition holds and 0 elsewhere, where it reads nothing outside a stage.
 Node node_guard(Nodes *pool, Extent condition, Node a);
+// The same for one load, and not for what displaces it. A visitor may call this.
+Node node_guard_load(Nodes *pool, Node load, Extent condition);
 
 static inline bool node_is_zero(Node n) { return n->kind == NODE_LITERAL && !n->value.integer; }
 

@@ -47,12 +47,12 @@ static void rewrite_stores(Scheduler *s, const Extent *values, NodeVisitor *visi
 static Node confine(void *context, Node load) {
   const Scheduler *s = context;
   if (load->kind != NODE_LOAD) return load;
-  struct Node fields = *load;
+  Extent inside = number(s->l, 0);
   for (int i = 0; i < load->count; i++)
     if (load->extents[i]->variables & s->overhang->variables)
-      fields.index = extent_all(s->l->extents, fields.index,
-                                within(s->l, load->extents[i], load->stage->shape[i]));
-  return node_make(s->l->nodes, &fields, load->extents);
+      inside =
+          extent_all(s->l->extents, inside, within(s->l, load->extents[i], load->stage->shape[i]));
+  return node_guard_load(s->l->nodes, load, inside);
 }
 
 static void unroll(Scheduler *s, int dimension, int factor, int spacing) {

@@ -136,7 +136,7 @@ static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
   if (!(access->variables & VARIABLE_BIT(LANE_VARIABLE)) || access->args[0] ||
       stage->size->range.high < LEAST_FETCHED_BYTES / type_info[stage->type].size)
     return;
-  // So long a body overlaps its own misses, and its prefetches would take a third of its compiling.
+  // So long a body overlaps its own misses, and its prefetches would only slow its compiling.
   if (k->stores.count >= MANY_STORES && stage->kind == STAGE_SCRATCH) return;
   Extent distance = kernel_dot(k) ? distance_in_epilogue(l, k, access)
                     : k->tile     ? distance_in_tiles(l, k, access)

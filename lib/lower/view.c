@@ -30,7 +30,7 @@ Extent within(Lowering *l, Extent index, Extent extent) {
 Extent count_spaced(Lowering *l, Extent extent, int size, int spacing) {
   Extents *x = l->extents;
   Extent block = number(l, (int64_t)size * spacing);
-  if (spacing == 1) return extent_ceil_div(x, extent, block);
+  if (spacing == 1) return extent_ceil_div(x, extent, block); // the same, in a form that cancels
   return extent_add(x, extent_affine(x, extent_div(x, extent, block), spacing, 0),
                     extent_min(x, extent_mod(x, extent, block), number(l, spacing)));
 }
@@ -130,6 +130,12 @@ View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {
   }
   shape = (const Extent *)arena_copy(l->arena, (const void *)shape, (size_t)rank, sizeof(Extent));
   return (View){new_stage(l, rank, stored), rank, shape, coordinates, at};
+}
+
+View typed_view(Lowering *l, tj_type type, int rank, const Extent *shape) {
+  View view = new_view(l, rank, shape, NULL);
+  view.stage->type = type;
+  return view;
 }
 
 View twin_view(Lowering *l, View view) {

@@ -36,8 +36,8 @@ View lower_gather(Lowering *l) {
 View lower_scatter(Lowering *l) {
   View indices = operand(l, 1), updates = operand(l, 2);
   check_indices(l, indices, result_of(l)->shape[1]);
-  View view = new_view(l, 3, result_of(l)->shape, NULL); // copied() might share its stage
-  view.stage->type = result_of(l)->type;
+  // Not copied(), which might share its stage.
+  View view = typed_view(l, result_of(l)->type, 3, result_of(l)->shape);
   assign(l, view, operand(l, 0));
   Extent *at = variables_over(l, 0, 3, updates.shape);
   add_definition(l, 3, updates.shape, indexed(l, view, indices, at), read_at(l, updates, at));

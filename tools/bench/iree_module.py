@@ -14,6 +14,7 @@ from typing import Any
 from machine import use_cores
 from places import WORK
 
+CORES = 1  # as every other runtime has when its first result is timed
 FLAGS = [
     "--iree-hal-target-device=local",
     "--iree-hal-local-target-device-backends=llvm-cpu",
@@ -37,12 +38,11 @@ def compile_module(source: Path, module: Path) -> dict[str, Any]:
     compiler = Path(sysconfig.get_path("scripts"), "iree-compile")
     text = generic_form(source)
     start = time.perf_counter()
-    # On one core, as every other runtime is when its first result is timed.
     done = subprocess.run(
         [compiler, *FLAGS, "-", "-o", module],
         input=text,
         capture_output=True,
-        preexec_fn=lambda: use_cores(1),
+        preexec_fn=lambda: use_cores(CORES),
     )
     if done.returncode == 0:
         return {"compile_ms": 1e3 * (time.perf_counter() - start)}
@@ -52,7 +52,7 @@ def compile_module(source: Path, module: Path) -> dict[str, Any]:
 
 def compiled(source: Path) -> tuple[Path, dict[str, Any]]:
     """The module, and either its compile_ms or the compiler's failure."""
-    digest = hashlib.sha256(repr([FLAGS, version("iree-base-compiler")]).encode())
+    digest = hashlib.sha256(repr([CORES, FLAGS, version("iree-base-compiler")]).encode())
     digest.update(source.read_bytes())
     module = WORK / "iree" / f"{digest.hexdigest()[:16]}.vmfb"
     record = module.with_suffix(".json")

@@ -12,6 +12,9 @@
 #include "frontend/frontend.h"
 #include "lower/program.h"
 
+// A reduction of fewer rows than this reads them side by side, which the processor can follow.
+enum { FEW_STREAMS = 32 };
+
 // How a definition wants its loops. It passes to the consumer that the definition is inlined into.
 typedef struct Tiling {
   int unroll[TJ_MAX_RANK]; // by dimension; 0 for none
@@ -223,6 +226,8 @@ void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
 void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 // Kernel.skewed, for a transposition that has no loops yet.
 Extent needs_skew(Lowering *l, const Kernel *kernel, Extent row, Extent column);
+// Whether it is likely to come from memory, and not from the core's own cache.
+bool is_far(const Stage *stage);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);
 // Reuses `buffer`. Also fills in kernel->symbols.
 Text kernel_text(Lowering *l, Kernel *kernel, Text buffer);

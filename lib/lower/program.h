@@ -56,7 +56,7 @@ typedef struct Lookahead {
 enum { SHALLOW_SUM = 48 };
 // A sum in parts is carried for this many tiles of rows at a time, on the stack.
 enum { PARTED_TILES = 32 };
-enum { MAX_BUFFERS = 64, MAX_LANES = 256, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
+enum { MAX_BUFFERS = 64, MAX_LANES = 512, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
 
 // A loop nest round some stores. A call covers a range of its units, which number the iterations
 // of its first `unit_loops` loops, and a range of its columns. Only a contraction has more than one

@@ -5,7 +5,7 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { SHORT_LOOP = 4 };
+enum { SHORT_LOOP = 4, SIMPLE_NODES = 16 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -181,6 +181,19 @@ static Node reduce_across(void *context, Node n) {
                    (Extent[]){lanes.variable, lanes.lane, lanes.full, lanes.rest});
 }
 
+// Whether a simple reduction goes down the columns of a large matrix. Memory is quick only if each
+// row gives a long run, so all the registers then hold totals.
+static bool reads_far_rows(const Scheduler *s, NodeList nodes, Node reduce) {
+  Extent row = reduce->extents[0];
+  if (s->kernel->stores.count > 1 || nodes.count > SIMPLE_NODES || row->range.high < FEW_STREAMS)
+    return false;
+  for (int i = 0; i < nodes.count; i++) {
+    Node n = nodes.items[i];
+    if (n->kind == NODE_LOAD && n->variables & row->variables && is_far(n->stage)) return true;
+  }
+  return false;
+}
+
 // Lanes for the innermost loop of a nest: none if a reduction would rather have them.
 static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   Lowering *l = s->l;
@@ -195,7 +208,7 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
-    vectors = REDUCTION_VECTORS;
+    vectors = reads_far_rows(s, nodes, n) ? l->target->registers : REDUCTION_VECTORS;
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;

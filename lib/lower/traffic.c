@@ -6,17 +6,24 @@
 #include "lower/lowering.h"
 
 enum {
+  FAR_BYTES = 1 << 20,
   STREAMED_BYTES = 16 << 20,
-  LEAST_STREAMED = 16, // bytes in one store
-  LEAD_BYTES = 2048,   // between a prefetch and its use
-  LEAD_TURNS = 8,      // of the loop, if that is more
+  LEAST_STREAMED = 16,   // bytes in one store
+  LEAD_BYTES = 2048,     // between a prefetch and its use
+  FAR_LEAD_BYTES = 8192, // what memory can deliver while one line is on its way
+  LEAD_TURNS = 4,        // of the loop, if that is more
   LEAST_FETCHED_BYTES = 32 << 10,
   RUN_LINES = 8,
   MANY_STORES = 16,
   CROWDING_STRIDE = 1024, // bytes
   LEAST_SKEWED = 128,     // rows and columns
-  FEW_STREAMS = 32,       // a reduction this short reads its rows side by side, and needs less lead
 };
+
+// An input of unknown size is taken to be large, since a graph may do little but stream through it.
+bool is_far(const Stage *stage) {
+  double size = stage->kind == STAGE_INPUT ? (double)stage->size->range.high : typical(stage->size);
+  return size * type_info[stage->type].size > FAR_BYTES;
+}
 
 // A large result that is only written need not be read into the cache first. That pays only if
 // whole lines are written at once. A transposition sees to that itself; in a loop nest, rows that
@@ -87,7 +94,9 @@ static bool is_reread(Lowering *l, const Kernel *k, Node load) {
 static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Node access) {
   Lanes lanes = k->lanes;
   Extent rows = k->loop_count > 1 ? k->loops[k->loop_count - 2].variable : NULL;
-  int lead = LEAD_BYTES / type_info[access->type].size;
+  // A scratch stage is mostly a band's window, and unrolled outputs have many streams.
+  bool far = access->stage->kind == STAGE_INPUT && is_far(access->stage) && k->stores.count == 1;
+  int lead = (far ? FAR_LEAD_BYTES : LEAD_BYTES) / type_info[access->type].size;
   if (lanes.lane) lead = MAX(lead, LEAD_TURNS * lane_width(lanes));
   Extent vectors = lanes.lane ? extent_of(l, lanes.variable) : NULL;
   for (int i = nodes.count - 1; i >= 0; i--) { // the innermost reduction comes last
@@ -104,8 +113,11 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
   if (!lanes.lane || !is_contiguous(l, access->offset, lanes.lane, 0)) return NULL;
   double row = lane_width(lanes) * typical(vectors);
   if (!rows || row >= lead) return number(l, lead);
-  return extent_affine(l->extents, stride_along(l, access->offset, rows),
-                       (int64_t)ceil(lead / row / k->stores.count), 0);
+  Extent distance = extent_affine(l->extents, stride_along(l, access->offset, rows),
+                                  (int64_t)ceil(lead / row / k->stores.count), 0);
+  // Rows that turn out shorter than the lanes follow one another.
+  return far && distance->range.low >= 0 ? extent_max(l->extents, distance, number(l, lead))
+                                         : distance;
 }
 
 // In a transposition: the next tile across. Memory is far quicker in runs, so for a large result

@@ -64,10 +64,10 @@ def test_deep_convolution_is_summed_in_parts(model):
     ],
 )
 def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
-    program = model(one_op(op, [f"?x1030x{element}"], f"1x1030x{element}", axis(0)))
-    assert "i32 < 16" in program.kernels()
-    requests = ([draw(rows, 1030)] for rows in (1, 16, 83, 530))
-    program.gives(partial(function, axis=0, keepdims=True), *requests)
+    program = model(one_op(op, [f"?x?x{element}"], f"1x?x{element}", axis(0)))
+    assert "i32 < min(256" in program.kernels()
+    sizes = [(1, 1030), (83, 7), (256, 128), (257, 129), (530, 512), (1031, 900)]
+    program.gives(partial(function, axis=0, keepdims=True), *([draw(*size)] for size in sizes))
 
 
 @pytest.mark.parametrize(

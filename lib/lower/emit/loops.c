@@ -2,6 +2,8 @@
 // is made only when it is closed.
 #include "lower/emit/emit.h"
 
+enum { NARROW_VECTORS = 8 }; // registers
+
 static void move_to_new_block(Emitter *e, Level *level, const char *name) {
   level->block = LLVMAppendBasicBlockInContext(e->context, e->function, name);
   *map_at_pointer(&e->levels, level->block) = level;
@@ -123,6 +125,41 @@ void close_walk(Emitter *e, Walk *walk) {
   close_loop(e, &walk->counter);
 }
 
+// Emits `body` for the vectors that `loop` counts. With `rest`, only that many lanes are in use.
+static void loop_vectors(Emitter *e, Lanes lanes, Counter loop, Val rest, VectorBody *body,
+                         void *context) {
+  if (!open_loop(e, &loop)) return;
+  e->mask = rest ? compare(e, LLVMIntULT, iota(e->i32, e->lanes), cast(e, LLVMTrunc, rest, e->i32))
+                 : NULL;
+  bind_variable(e, lanes.lane, iota(e->i64, e->lanes));
+  bind_variable(e, lanes.variable, loop.index);
+  body(e, context, loop.index);
+  close_loop(e, &loop);
+}
+
+// A very wide vector of a loop nest would mostly be idle for a short rest, so that gets fewer
+// lanes.
+static void loop_rest(Emitter *e, Lanes lanes, Counter loop, Val rest, VectorBody *body,
+                      void *context) {
+  int64_t count, narrow = (int64_t)NARROW_VECTORS * target_lanes(e->target);
+  if (e->kernel->tile || loop.carried || e->lanes <= narrow) {
+    loop_vectors(e, lanes, loop, rest, body, context);
+    return;
+  }
+  if (is_known(rest, &count)) {
+    while (e->lanes / 2 >= MAX(count, target_lanes(e->target))) e->lanes /= 2;
+    loop_vectors(e, lanes, loop, rest, body, context);
+    return;
+  }
+  Val end = loop.end, fits = compare(e, LLVMIntULE, rest, integer(e, narrow));
+  loop.may_be_empty = true;
+  loop.end = choose(e, fits, loop.begin, end);
+  loop_vectors(e, lanes, loop, rest, body, context);
+  e->lanes = (int)narrow;
+  loop.end = choose(e, fits, end, loop.begin);
+  loop_vectors(e, lanes, loop, rest, body, context);
+}
+
 void each_vector(Emitter *e, Lanes lanes, Val begin, Val end, Val *carried, VectorBody *body,
                  void *context) {
   int64_t known;
@@ -139,14 +176,7 @@ void each_vector(Emitter *e, Lanes lanes, Val begin, Val end, Val *carried, Vect
     if (!partial && !exact) loop.end = least(e, end, full);
     // A range of one vector needs no loop.
     if (exact && end == add(e, begin, integer(e, 1))) loop.end = NULL;
-    if (!open_loop(e, &loop)) continue;
-    e->mask = partial
-                  ? compare(e, LLVMIntULT, iota(e->i32, e->lanes), cast(e, LLVMTrunc, rest, e->i32))
-                  : NULL;
-    bind_variable(e, lanes.lane, iota(e->i64, e->lanes));
-    bind_variable(e, lanes.variable, loop.index);
-    body(e, context, loop.index);
-    close_loop(e, &loop);
+    (partial ? loop_rest : loop_vectors)(e, lanes, loop, partial ? rest : NULL, body, context);
   }
   e->bindings[LANE_VARIABLE] = outer_lane;
   e->lanes = outer_lanes;

@@ -1,7 +1,7 @@
 // Reductions along one axis.
 #include "lower/lowering.h"
 
-enum { WIDE_ROW = 1024, BLOCK_ROWS = 16 };
+enum { WIDE_ROW = 128, BLOCK_ROWS = 256 };
 
 // A view of `input`'s shape with `extent` along the axis, and where to read `input`, reducing.
 static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {
@@ -14,18 +14,20 @@ static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {
   return view;
 }
 
-// Going down the columns of a wide matrix reads memory in short runs. Taking a few rows at a time
-// first reads each from end to end. Returns what is left to reduce.
+// A tall matrix has too few runs of columns to share among threads, so blocks of its rows are
+// reduced first. Returns what is left to reduce.
 static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
   Extents *x = l->extents;
   int axis = l->op->attributes.axis;
-  Extent rows = number(l, BLOCK_ROWS), *own = variables_over(l, 0, input.rank, input.shape);
+  Extent *own = variables_over(l, 0, input.rank, input.shape);
   Node load = read_at(l, input, own);
   if (!load->offset || input.shape[axis]->range.high < 4 * BLOCK_ROWS ||
-      typical(stride_along(l, load->offset, own[axis])) < WIDE_ROW)
+      stride_along(l, load->offset, own[axis])->range.high < WIDE_ROW)
     return input;
+  Extent most = number(l, BLOCK_ROWS), blocks = extent_ceil_div(x, input.shape[axis], most);
+  Extent rows = extent_min(x, extent_ceil_div(x, input.shape[axis], blocks), most);
   Extent at[TJ_MAX_RANK], row = extent_variable(x, REDUCED_VARIABLE, rows);
-  View view = reduced_view(l, input, extent_ceil_div(x, input.shape[axis], rows), at);
+  View view = reduced_view(l, input, blocks, at);
   at[axis] = extent_add(x, extent_mul(x, view.at[axis], rows), row);
   tj_type type = working_type(load->type);
   Extent inside = within(l, at[axis], input.shape[axis]);
@@ -37,8 +39,7 @@ static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
 
 static View reduce_by(Lowering *l, NodeKind combine) {
   Extent at[TJ_MAX_RANK];
-  // Twice, so that the larger of the partial results can stay in a band's window.
-  View input = reduce_blocks(l, combine, reduce_blocks(l, combine, operand(l, 0)));
+  View input = reduce_blocks(l, combine, operand(l, 0));
   View view = reduced_view(l, input, number(l, 1), at);
   Node x = read_at(l, input, at);
   Node total = node_reduce(l->nodes, combine, node_cast(l->nodes, working_type(x->type), x),

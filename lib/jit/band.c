@@ -12,6 +12,7 @@
 #include "jit/jit.h"
 
 enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4, TRIAL_STRIPS = 64 };
+enum { FREED_PER_MOVED = 2 };
 #define MAX_RECOMPUTED 0.06 // of a band's work
 #define SPARE_RECOMPUTED 0.01
 #define MAX_IMBALANCE 1.1
@@ -246,6 +247,9 @@ static Strip slide(Runs runs, Range need, Range *held) {
   Strip strip = {need.low, need.high + 1, start_of(runs, need.low), 0, 0};
   if (need.low >= held->low && need.low <= held->high) {
     strip.begin = held->high + 1;
+    // The window grows instead, until moving what it keeps frees enough to repay that.
+    if (need.low - held->low < FREED_PER_MOVED * (strip.begin - need.low)) need.low = held->low;
+    strip.origin = start_of(runs, need.low);
     strip.from = strip.origin - start_of(runs, held->low);
     strip.kept = start_of(runs, strip.begin) - strip.origin;
   }

@@ -68,7 +68,8 @@ static void fold(void *context) {
     Run run = {f->graph, .code = f->code, .memory = memory,
                .zeros = memset(arena_block(arena, zero_bytes), 0, zero_bytes)};
     Job job = split_step(f->graph->engine, step, NULL);
-    run_job(&run, &step, &job);
+    list_calls(arena, &job, &step, NULL, NULL);
+    run_job(&run, &job);
     arena_release(arena, run.zeros);
     for (int i = 0; i < step->buffers.count; i++)
       if (step->buffers.items[i]->last_step == step->index) release(f, step->buffers.items[i]);

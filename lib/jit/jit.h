@@ -172,6 +172,22 @@ typedef struct Strip {
   int64_t begin, end, origin, from, kept;
 } Strip;
 
+// A buffer of a call.
+typedef struct Argument {
+  int stage, element_size;
+  int writer;     // the step of the band that fills its window, or -1 if it has none
+  int64_t origin; // in bytes
+} Argument;
+
+// All that running a kernel step needs to know. The kernels sweep the cache between one call and
+// the next, so following the step's own pointers would miss it many times.
+typedef struct KernelCall {
+  const Step *step;
+  int kernel, count;
+  int64_t columns;
+  Argument *arguments;
+} KernelCall;
+
 // How a kernel step is run. Either it is cut into a grid of blocks, each a task, or it starts a
 // band: several steps that each task takes through in strips, so that what passes between them
 // stays in cache and is never stored whole.
@@ -180,7 +196,8 @@ typedef struct Job {
   int64_t units, columns;
   int column_blocks;
   int strips_per_task;
-  Strip *strips; // [task][strip][step]
+  Strip *strips;     // [task][strip][step]
+  KernelCall *calls; // by step
 } Job;
 
 typedef struct Place {
@@ -214,6 +231,10 @@ static inline int64_t part_of(int64_t total, int64_t i, int64_t n) {
 // Fills in the jobs and places, in plan->arena.
 void plan_layout(Plan *plan, const tj_engine *engine);
 Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols);
+
+// `places` is NULL for a fold.
+void list_calls(Arena *arena, Job *job, Step *const *steps, const int64_t *symbols,
+                const Place *places);
 
 // Tasks worth making of this much work.
 int tasks_for(const tj_engine *engine, double cycles, int per_thread);
@@ -252,7 +273,7 @@ typedef struct Run {
 } Run;
 
 tj_tensor describe_value(const Value *value, const int64_t *symbols, void *data);
-void run_job(const Run *run, Step *const *steps, const Job *job);
+void run_job(const Run *run, const Job *job);
 tj_status run_plan(const Run *run, tj_error *error);
 
 #endif

@@ -88,6 +88,24 @@ static void place_windows(Plan *plan, int64_t bytes, int threads) {
   plan->scratch_bytes += threads * stride;
 }
 
+void list_calls(Arena *arena, Job *job, Step *const *steps, const int64_t *symbols,
+                const Place *places) {
+  job->calls = NEW_ARRAY(arena, KernelCall, job->steps);
+  for (int i = 0; i < job->steps; i++) {
+    const Step *step = steps[i];
+    Argument *arguments = NEW_ARRAY(arena, Argument, step->buffers.count);
+    for (int j = 0; j < step->buffers.count; j++) {
+      const Stage *stage = step->buffers.items[j];
+      int size = type_info[stage->type].size;
+      int writer = places && places[stage->id].window ? stage->first_step - steps[0]->index : -1;
+      arguments[j] =
+          (Argument){stage->id, size, writer, value_of(step->origins[j], symbols) * size};
+    }
+    job->calls[i] = (KernelCall){step, step->kernel->id, step->buffers.count,
+                                 value_of(step->kernel->columns, symbols), arguments};
+  }
+}
+
 void plan_layout(Plan *plan, const tj_engine *engine) {
   const Program *program = plan->variant->program;
   plan->places = NEW_ARRAY(&plan->arena, Place, program->stages.count);
@@ -107,6 +125,8 @@ void plan_layout(Plan *plan, const tj_engine *engine) {
            "tosa.custom: it may have at most %d operands and results", MAX_CUSTOM_TENSORS);
     if (step->kernel) i = plan_job(plan, engine, i);
   }
+  for (int i = 0; i < program->steps.count; i++)
+    list_calls(&plan->arena, &plan->jobs[i], program->steps.items + i, plan->symbols, plan->places);
   for (int i = 0; i < program->kernels.count; i++)
     plan->zero_bytes =
         MAX(plan->zero_bytes, value_of(program->kernels.items[i]->zeros, plan->symbols));

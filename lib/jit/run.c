@@ -6,54 +6,46 @@
 
 typedef struct Work {
   const Run *run;
-  Step *const *steps;
   const Job *job;
 } Work;
 
-static void call_kernel(const Run *run, const Step *step, void **buffers, int64_t begin,
-                        int64_t end, int64_t first_column, int64_t end_column) {
-  int64_t start = run->times ? now_ns() : 0;
-  for (int i = 0; i < step->buffers.count; i++)
-    if (!extent_is(step->origins[i], 0))
-      buffers[i] = (char *)buffers[i] + value_of(step->origins[i], run->symbols) *
-                                            type_info[step->buffers.items[i]->type].size;
-  buffers[step->buffers.count] = run->zeros;
-  run->code->entries[step->kernel->id](buffers, run->symbols, begin, end, first_column, end_column);
-  if (run->times) run->times[step->index] += now_ns() - start;
-}
-
-static void run_block(void *context, int thread, int task) {
-  (void)thread;
-  const Work *w = context;
-  const Job *job = w->job;
-  const Step *step = w->steps[0];
-  void *buffers[MAX_BUFFERS + 1];
-  for (int i = 0; i < step->buffers.count; i++)
-    buffers[i] = w->run->memory[step->buffers.items[i]->id];
-  if (job->tasks == 1) { // spares a small call its divisions
-    call_kernel(w->run, step, buffers, 0, job->units, 0, job->columns);
-    return;
-  }
-  int blocks = job->tasks / job->column_blocks;
-  int block = task / job->column_blocks;
-  int column = task % job->column_blocks;
-  call_kernel(w->run, step, buffers, part_of(job->units, block, blocks),
-              part_of(job->units, block + 1, blocks),
-              part_of(job->columns, column, job->column_blocks),
-              part_of(job->columns, column + 1, job->column_blocks));
-}
-
-static char *window(const Run *run, const Stage *stage, int thread) {
-  return (char *)run->memory[stage->id] + thread * run->plan->places[stage->id].stride;
+static char *window(const Run *run, int stage, int thread) {
+  return (char *)run->memory[stage] + thread * run->plan->places[stage].stride;
 }
 
 // Kernels index whole stages, so a window is passed as the address where its stage would start.
-static void *band_buffer(const Work *w, const Stage *stage, const Strip *strips, int thread) {
-  if (!w->run->plan->places[stage->id].window) return w->run->memory[stage->id];
-  int64_t origin =
-      strips[stage->first_step - w->steps[0]->index].origin * type_info[stage->type].size;
-  return (void *)((uintptr_t)window(w->run, stage, thread) -
-                  (uintptr_t)origin); // NOLINT(performance-no-int-to-ptr)
+static void *address_of(const Run *run, const Argument *a, const Strip *strips, int thread) {
+  if (a->writer < 0) return (char *)run->memory[a->stage] + a->origin;
+  int64_t shift = a->origin - strips[a->writer].origin * a->element_size;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return (void *)((uintptr_t)window(run, a->stage, thread) + (uintptr_t)shift);
+}
+
+// `range` has the first and the end of the units, then of the columns.
+static void call_kernel(const Run *run, const KernelCall *call, const Strip *strips, int thread,
+                        const int64_t *range) {
+  int64_t start = run->times ? now_ns() : 0;
+  void *buffers[MAX_BUFFERS + 1];
+  for (int i = 0; i < call->count; i++)
+    buffers[i] = address_of(run, &call->arguments[i], strips, thread);
+  buffers[call->count] = run->zeros;
+  run->code->entries[call->kernel](buffers, run->symbols, range[0], range[1], range[2], range[3]);
+  if (run->times) run->times[call->step->index] += now_ns() - start;
+}
+
+static void run_block(void *context, int thread, int task) {
+  const Work *w = context;
+  const Job *job = w->job;
+  int64_t range[] = {0, job->units, 0, job->calls->columns};
+  if (job->tasks > 1) { // spares a small call its divisions
+    int blocks = job->tasks / job->column_blocks;
+    for (int end = 0; end < 2; end++) {
+      range[end] = part_of(job->units, task / job->column_blocks + end, blocks);
+      range[2 + end] =
+          part_of(job->calls->columns, task % job->column_blocks + end, job->column_blocks);
+    }
+  }
+  call_kernel(w->run, job->calls, NULL, thread, range);
 }
 
 static void run_strips(void *context, int thread, int task) {
@@ -62,29 +54,26 @@ static void run_strips(void *context, int thread, int task) {
   const Strip *strips = job->strips + (int64_t)task * job->strips_per_task * job->steps;
   for (int n = 0; n < job->strips_per_task; n++, strips += job->steps)
     for (int i = 0; i < job->steps; i++) {
-      const Step *step = w->steps[i];
+      const KernelCall *call = &job->calls[i];
       const Strip *strip = &strips[i];
       if (strip->begin == strip->end) continue;
       if (strip->kept && strip->from) {
-        int64_t size = type_info[step->buffers.items[0]->type].size;
-        char *start = window(w->run, step->buffers.items[0], thread);
+        int64_t size = call->arguments[0].element_size;
+        char *start = window(w->run, call->arguments[0].stage, thread);
         memmove(start, start + strip->from * size, (size_t)(strip->kept * size));
       }
-      void *buffers[MAX_BUFFERS + 1];
-      for (int j = 0; j < step->buffers.count; j++)
-        buffers[j] = band_buffer(w, step->buffers.items[j], strips, thread);
-      call_kernel(w->run, step, buffers, strip->begin, strip->end, 0,
-                  value_of(step->kernel->columns, w->run->symbols));
+      call_kernel(w->run, call, strips, thread,
+                  (int64_t[]){strip->begin, strip->end, 0, call->columns});
     }
 }
 
-void run_job(const Run *run, Step *const *steps, const Job *job) {
+void run_job(const Run *run, const Job *job) {
   int64_t start = run->times ? now_ns() : 0;
-  atomic_int_fast64_t *times = run->times ? run->times + steps[0]->index : NULL;
+  atomic_int_fast64_t *times = run->times ? run->times + job->calls->step->index : NULL;
   atomic_int_fast64_t before[job->steps];
   for (int i = 0; times && i < job->steps; i++) before[i] = atomic_exchange(&times[i], 0);
   pool_run(run->graph->engine->pool, job->tasks, job->strips ? run_strips : run_block,
-           &(Work){run, steps, job});
+           &(Work){run, job});
   if (!times) return;
   // The job's wall time is shared among its steps as the threads' time was.
   int64_t busy = 1;
@@ -137,11 +126,12 @@ tj_status run_plan(const Run *run, tj_error *error) {
   StepList steps = run->plan->variant->program->steps;
   for (int i = 0; i < steps.count; i++) {
     const Step *step = steps.items[i];
+    const Job *job = &run->plan->jobs[i];
     if (atomic_load_explicit(run->cancelled, memory_order_relaxed))
       return report(error, TJ_CANCELLED, NOWHERE, "the run was cancelled");
-    if (step->kind == STEP_KERNEL) {
-      run_job(run, steps.items + i, &run->plan->jobs[i]);
-      i += run->plan->jobs[i].steps - 1;
+    if (job->steps) {
+      run_job(run, job);
+      i += job->steps - 1;
     } else if (step->kind == STEP_CUSTOM) {
       tj_status status = call_custom(run, step, error);
       if (status != TJ_OK) return status;

@@ -91,6 +91,9 @@ bool is_tangled(const Extent *map, int count, Extent from_size, Extent to_size);
 
 // A view of a whole new stage, whose dimensions lie in memory as those of `like` do, if given.
 View new_view(Lowering *l, int rank, const Extent *shape, const View *like);
+// The same, but if `like` has a plane for each channel, those take turns a line at a time. So a
+// strip of the image lies together.
+View lined_view(Lowering *l, const Extent *shape, View like);
 // A row-major one of a known type, for a stage that define() does not write.
 View typed_view(Lowering *l, tj_type type, int rank, const Extent *shape);
 View whole_view(Lowering *l, Stage *stage);

@@ -113,6 +113,12 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
   if (!lanes.lane || !is_contiguous(l, access->offset, lanes.lane, 0)) return NULL;
   double row = lane_width(lanes) * typical(vectors);
   if (!rows || row >= lead) return number(l, lead);
+  // After a few rows, such as an image's colours, the next may lie anywhere.
+  if (k->loop_count > 2 && rows == k->loops[k->loop_count - 2].variable && k->stores.count == 1 &&
+      typical(rows) * row < 2 * lead) {
+    row *= typical(rows) + 1;
+    rows = k->loops[k->loop_count - 3].variable;
+  }
   Extent distance = extent_affine(l->extents, stride_along(l, access->offset, rows),
                                   (int64_t)ceil(lead / row / k->stores.count), 0);
   // Rows that turn out shorter than the lanes follow one another.

@@ -117,10 +117,7 @@ static void memory_order(Lowering *l, View like, int *order) {
   sort_by_stride(order, strides, like.rank);
 }
 
-View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {
-  int order[TJ_MAX_RANK];
-  for (int i = 0; i < rank; i++) order[i] = i;
-  if (like && like->rank == rank) memory_order(l, *like, order);
+static View ordered_view(Lowering *l, int rank, const Extent *shape, const int *order) {
   Extent stored[TJ_MAX_RANK], *own = variables_over(l, 0, rank, shape);
   Extent *coordinates = NEW_ARRAY(l->arena, Extent, rank), *at = NEW_ARRAY(l->arena, Extent, rank);
   for (int i = 0; i < rank; i++) {
@@ -130,6 +127,25 @@ View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {
   }
   shape = (const Extent *)arena_copy(l->arena, (const void *)shape, (size_t)rank, sizeof(Extent));
   return (View){new_stage(l, rank, stored), rank, shape, coordinates, at};
+}
+
+View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {
+  int order[TJ_MAX_RANK] = {0};
+  for (int i = 0; i < rank; i++) order[i] = i;
+  if (like && like->rank == rank) memory_order(l, *like, order);
+  return ordered_view(l, rank, shape, order);
+}
+
+View lined_view(Lowering *l, const Extent *shape, View like) {
+  int order[TJ_MAX_RANK], last = like.rank - 1;
+  for (int i = 0; i <= last; i++) order[i] = i;
+  memory_order(l, like, order);
+  for (int i = 0; i < last - 1; i++)
+    if (order[i] == last) {
+      order[i] = order[i + 1];
+      order[i + 1] = last;
+    }
+  return ordered_view(l, like.rank, shape, order);
 }
 
 View typed_view(Lowering *l, tj_type type, int rank, const Extent *shape) {

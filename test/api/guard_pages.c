@@ -120,8 +120,8 @@ tj_status __wrap_run_plan(const Run *run, tj_error *error) {
 }
 
 // Only folding calls this from outside run.c. Its result is the first buffer, and may be partial.
-void __wrap_run_job(const Run *run, Step *const *steps, const Job *job) {
-  const Step *step = steps[0];
+void __wrap_run_job(const Run *run, const Job *job) {
+  const Step *step = job->calls->step;
   void **memory = (void **)run->memory, *homes[MAX_BUFFERS];
   for (int at_end = 1; at_end >= 0; at_end--) {
     Fenced fenced[MAX_BUFFERS];
@@ -136,7 +136,7 @@ void __wrap_run_job(const Run *run, Step *const *steps, const Job *job) {
         fence("zeros", (size_t)value_of(step->kernel->zeros, NULL), 1, at_end, run->zeros, false);
     Run copy = *run;
     copy.zeros = zeros.data;
-    __real_run_job(&copy, steps, job);
+    __real_run_job(&copy, job);
     unfence(zeros, NULL);
     for (int i = step->buffers.count - 1; i >= 0; i--) {
       memory[step->buffers.items[i]->id] = homes[i];

@@ -66,8 +66,9 @@ static View prepare_input(Lowering *l, Products p, Margins margins) {
   for (int i = 0; i <= last; i++) fits &= shape[i] == input.shape[i];
   if (fits && prepared(l, p, load) == load) return input;
 
-  View view =
-      fits && input.at ? twin_view(l, input) : new_view(l, input.rank, shape, few ? &input : NULL);
+  View view = few && !fits       ? lined_view(l, shape, input)
+              : fits && input.at ? twin_view(l, input)
+                                 : new_view(l, input.rank, shape, few ? &input : NULL);
   for (int i = 0; i <= last; i++)
     at[i] = pad ? extent_sub(l->extents, view.at[i], padding(l, i, 0)) : view.at[i];
   Node fill = is_float(load->type) ? node_number(l->nodes, load->type, 0)

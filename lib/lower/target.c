@@ -68,7 +68,9 @@ Target target_describe(Arena *arena, const char *subset) {
   t.vector_bytes = avx512 ? 64 : avx2 ? 32 : 16;
   t.registers = avx512 || neon ? 32 : 16;
   t.has_fma = neon || has(&t, "+fma");
-  t.follows_streams = !strncmp(t.cpu, "znver", strlen("znver"));
+  bool zen = !strncmp(t.cpu, "znver", strlen("znver"));
+  t.follows_streams = zen;
+  t.fetch_level = zen ? 1 : 2;
   t.multiplies_even_lanes = !neon;
   t.has_f16 = neon || has(&t, "+f16c");
   if (avx512 && has(&t, "+avx512vnni")) t.dot4 = "llvm.x86.avx512.vpdpbusd.512";

@@ -10,6 +10,7 @@ typedef struct Target {
   int64_t cache_bytes; // of the largest cache that a core has to itself
   bool has_fma, has_f16;
   bool follows_streams;       // so well that prefetching one only takes the slots of its loads
+  int fetch_level;            // the cache that a sum's loop is quickest prefetching into
   bool multiplies_even_lanes; // of 32 bits, into 64
   const char *dot4;           // the intrinsic that sums four u8 x i8 products into an i32, or NULL
   bool has_matrix_unit;       // Intel's AMX, for bytes

@@ -49,7 +49,18 @@ static Val to_next_panel(Emitter *e, const Val *range, Val column, Val panel) {
   return choose(e, returns, sub(e, panel, all), panel);
 }
 
-// The tiles of one call share out the next panel, or the next part of this one.
+// Bytes from one fetch to the next, for a whole tile. The rows of the call share out a panel.
+static Val fetch_spacing(Emitter *e, const Tile *t, const Val *range) {
+  Val bytes = integer(e, turn_bytes(e)),
+      shares = times(e, sub(e, range[1], range[0]), panel_fetches(e));
+  if (!is_alone(e)) {
+    bytes = op(e, LLVMMul, bytes, times(e, emit_extent(e, t->rows->count), t->rows->step));
+    shares = op(e, LLVMMul, shares, emit_extent(e, t->rows->extent));
+  }
+  return least(e, divide_up(e, bytes, shares), integer(e, CACHE_LINE));
+}
+
+// The tiles of one call fetch the next panel, or the next part of this one.
 static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, Val column,
                          Fetches *f) {
   const Kernel *k = e->kernel;
@@ -57,8 +68,7 @@ static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, 
   int64_t fetches = panel_fetches(e), bytes = turn_bytes(e);
   if (!fetches) return;
   for (int i = 0; i < dot->count; i++) bind_variable(e, dot->extents[i], integer(e, 0));
-  Val shares = times(e, sub(e, range[1], range[0]), fetches);
-  f->step = least(e, divide_up(e, integer(e, bytes), shares), integer(e, CACHE_LINE));
+  f->step = fetch_spacing(e, t, range);
   Val all_turns = op(e, LLVMUDiv, emit_extent(e, k->depth), integer(e, steps_per_turn(e)));
   Val turns = k->part_length ? op(e, LLVMUDiv, times(e, all_turns, k->part_length),
                                   emit_extent(e, dot->extents[0]->terms[0].extent))
@@ -72,6 +82,9 @@ static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, 
   Val done =
       op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, turns, fetches)));
   f->panel = element_at(e, e->i8, next, done);
+  // A short tile is over sooner, and would wait for memory if it took a whole share.
+  if (!is_alone(e))
+    f->step = divide_up(e, op(e, LLVMMul, f->step, t->height), integer(e, t->rows->step));
 }
 
 static bool needs_table(const Emitter *e) {
@@ -116,7 +129,7 @@ Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, 
 
 void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *panel) {
   for (int i = 0; i < panel_fetches(e); i++) {
-    prefetch(e, *panel, is_alone(e) ? 1 : 2);
+    prefetch(e, *panel, is_alone(e) ? 1 : e->target->fetch_level);
     *panel = element_at(e, e->i8, *panel, f->step);
   }
   Extent variable = plain_depth(e->kernel, TABLE_LINES / 2);
@@ -127,13 +140,14 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
         element_at(e, e->pointer, f->table, op(e, LLVMAnd, turn, integer(e, TABLE_LINES - 1)));
     prefetch(e, load(in_place(e), e->pointer, place), 2);
   }
-  // Dense rows follow one another, so the next tile's are one run. Parts of them are not.
-  if (e->kernel->part_length) return;
+  // Dense rows follow one another, so the next tile's are one run. Parts of them are not, nor are
+  // the rows of one of Winograd's points.
+  if (e->kernel->part_length || e->kernel->loop_count - e->kernel->unit_loops > 1) return;
   bind_variable(e, t->rows->variable, add(e, t->first_row, integer(e, t->rows->step)));
   bind_variable(e, variable, integer(e, 0));
   Val next = emit_address(e, e->kernel->tile->args[0]);
   int64_t each = (int64_t)steps_per_turn(e) * t->rows->step * lanes_per_column(e->kernel);
-  prefetch(e, element_at(e, t->element, next, times(e, turn, each)), 2);
+  prefetch(e, element_at(e, t->element, next, times(e, turn, each)), e->target->fetch_level);
 }
 
 // NULL if the kernel has no Lookahead for the access.

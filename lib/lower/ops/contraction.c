@@ -10,6 +10,7 @@
 #include "lower/lowering.h"
 
 enum { MAX_VECTORS = 4, MAX_HEIGHT = 12, BUSY_SUMS = 10 };
+enum { LEAST_HEIGHT = 5 }; // a lower tile waits for its panel
 enum { MATRIX_SIDE = 16, LEAST_MATRIX_DEPTH = 16 };
 
 static double typical_depth(Lowering *l, const Extent *reduced, int count) {
@@ -46,6 +47,25 @@ static double cost_of_panels(const Tiling *t, int64_t columns, int vectors, int 
          (used ? step_cost(t->height, (int)used) : 0);
 }
 
+// How full the tiles are, for the fewest rows that there can be. A short tile takes nearly as long
+// as a whole one, since it too reads all of a panel.
+static double row_use(int64_t rows, int height) {
+  return (double)rows / (double)round_up(rows, height);
+}
+
+// The tallest tile that the registers hold, or a lower one that divides the rows better.
+static int choose_height(const Target *target, int64_t rows, int vectors) {
+  int most = MIN(MAX_HEIGHT, (target->registers - vectors - (target->has_fma ? 2 : 3)) / vectors);
+  if (most > 4) most -= most % 2;
+  int best = most;
+  for (int height = most - 1;
+       rows > most && height >= LEAST_HEIGHT && height * vectors >= BUSY_SUMS; height--)
+    if (row_use(rows, height) * height / step_cost(height, vectors) >
+        row_use(rows, best) * best / step_cost(best, vectors))
+      best = height;
+  return best;
+}
+
 // The part of a tile's time that is useful. The rest goes on loads, on columns past the last, and
 // on adding up shared lanes.
 static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int vectors,
@@ -54,30 +74,24 @@ static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int
   double steps = typical_depth(l, c->reduced, c->depth) / c->products.group / share;
   double merit = columns / t->width * products /
                  cost_of_panels(t, (int64_t)MIN(columns, INT32_MAX), vectors, share);
-  merit *= steps / (steps + 3 - 3.0 / share);
-  // A last tile of few sums takes as long as one of BUSY_SUMS.
-  Extent rows = row_count(l, c, c->first_row);
-  double last =
-      extent_is_constant(rows) && rows->value > t->height ? (double)(rows->value % t->height) : 0;
-  if (last > 0) merit /= 1 + fmax(0, (double)BUSY_SUMS / vectors - last) / (double)rows->value;
-  return merit;
+  return merit * steps / (steps + 3 - 3.0 / share);
 }
 
 // Returns how many lanes each column has.
 static int choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
   int lanes = l->target->vector_bytes / type_info[c->products.sum].size, chosen = 1;
-  int spare = l->target->has_fma ? 2 : 3;
+  int64_t rows = row_count(l, c, c->first_row)->range.low;
   double best = 0;
   for (int vectors = 1; vectors <= MAX_VECTORS; vectors++) {
     // LLVM takes apart narrow vectors whose length is no power of two.
     if (vectors == 3 && result_of(l)->type != TJ_F32) continue;
     Tiling t = {.first_row = c->first_row, .end_row = c->end_row};
-    t.height = MIN(MAX_HEIGHT, (l->target->registers - vectors - spare) / vectors);
-    if (t.height > 4) t.height -= t.height % 2;
+    t.height = choose_height(l->target, rows, vectors);
     for (int share = 1; share == 1 || (share < lanes && can_share(l, c, share, vectors));
          share *= 2) {
       t.width = vectors * lanes / share;
       double merit = tile_merit(l, c, &t, vectors, share);
+      if (rows > MAX_HEIGHT) merit *= row_use(rows, t.height);
       if (merit <= best) continue;
       best = merit;
       *tiling = t;

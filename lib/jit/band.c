@@ -85,19 +85,6 @@ static Range reach(const Step *step, int slot, const int64_t *symbols, int64_t b
 
 // ---- What some units write
 
-typedef struct Runs {
-  int64_t unit_size, batch_size, per_batch;
-} Runs;
-
-static Runs runs_of(const Kernel *k, const int64_t *symbols) {
-  return (Runs){value_of(k->unit_size, symbols), value_of(k->batch_size, symbols),
-                value_of(k->loops[k->unit_loops - 1].count, symbols)};
-}
-
-static int64_t start_of(Runs runs, int64_t unit) {
-  return unit / runs.per_batch * runs.batch_size + unit % runs.per_batch * runs.unit_size;
-}
-
 static int64_t unit_of(Runs runs, int64_t element) {
   return element / runs.batch_size * runs.per_batch + element % runs.batch_size / runs.unit_size;
 }
@@ -285,6 +272,7 @@ int plan_job(Plan *plan, const tj_engine *engine, int last) {
   if (last > 0 && can_join(&b, last - 1)) grow(&b, engine, job.units);
   if (b.first < last) {
     job.steps = last - b.first + 1;
+    job.column_blocks = 1;
     job.tasks = count_tasks(&b, engine, job.units);
     // A strip must be long enough to repay reading weights that do not stay in cache.
     double cache = (double)engine->target.cache_bytes;

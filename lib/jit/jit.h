@@ -197,6 +197,7 @@ typedef struct Job {
   int column_blocks;
   int strips_per_task;
   Strip *strips;     // [task][strip][step]
+  Range *claims;     // by task: bytes of the result to clear first; may be NULL
   KernelCall *calls; // by step
 } Job;
 
@@ -235,6 +236,20 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
 // `places` is NULL for a fold.
 void list_calls(Arena *arena, Job *job, Step *const *steps, const int64_t *symbols,
                 const Place *places);
+
+// Where a kernel's units write, if it has a unit_size.
+typedef struct Runs {
+  int64_t unit_size, batch_size, per_batch;
+} Runs;
+
+Runs runs_of(const Kernel *kernel, const int64_t *symbols);
+
+static inline int64_t start_of(Runs runs, int64_t unit) {
+  return unit / runs.per_batch * runs.batch_size + unit % runs.per_batch * runs.unit_size;
+}
+
+// Sets the claims of the job at step `first`, once all the jobs are made.
+void plan_claims(Plan *plan, const tj_engine *engine, int first);
 
 // Tasks worth making of this much work.
 int tasks_for(const tj_engine *engine, double cycles, int per_thread);

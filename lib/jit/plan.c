@@ -125,8 +125,10 @@ void plan_layout(Plan *plan, const tj_engine *engine) {
            "tosa.custom: it may have at most %d operands and results", MAX_CUSTOM_TENSORS);
     if (step->kernel) i = plan_job(plan, engine, i);
   }
-  for (int i = 0; i < program->steps.count; i++)
+  for (int i = 0; i < program->steps.count; i++) {
     list_calls(&plan->arena, &plan->jobs[i], program->steps.items + i, plan->symbols, plan->places);
+    plan_claims(plan, engine, i);
+  }
   for (int i = 0; i < program->kernels.count; i++)
     plan->zero_bytes =
         MAX(plan->zero_bytes, value_of(program->kernels.items[i]->zeros, plan->symbols));

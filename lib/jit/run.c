@@ -33,6 +33,13 @@ static void call_kernel(const Run *run, const KernelCall *call, const Strip *str
   if (run->times) run->times[call->step->index] += now_ns() - start;
 }
 
+static void claim_result(const Work *w, int task) {
+  if (!w->job->claims) return;
+  Range bytes = w->job->claims[task];
+  char *result = w->run->memory[w->job->calls[w->job->steps - 1].arguments[0].stage];
+  memset(result + bytes.low, 0, (size_t)(bytes.high - bytes.low));
+}
+
 static void run_block(void *context, int thread, int task) {
   const Work *w = context;
   const Job *job = w->job;
@@ -45,6 +52,7 @@ static void run_block(void *context, int thread, int task) {
           part_of(job->calls->columns, task % job->column_blocks + end, job->column_blocks);
     }
   }
+  claim_result(w, task);
   call_kernel(w->run, job->calls, NULL, thread, range);
 }
 
@@ -52,6 +60,7 @@ static void run_strips(void *context, int thread, int task) {
   const Work *w = context;
   const Job *job = w->job;
   const Strip *strips = job->strips + (int64_t)task * job->strips_per_task * job->steps;
+  claim_result(w, task);
   for (int n = 0; n < job->strips_per_task; n++, strips += job->steps)
     for (int i = 0; i < job->steps; i++) {
       const KernelCall *call = &job->calls[i];

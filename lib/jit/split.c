@@ -58,3 +58,28 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
     job.tasks = (int)MIN(job.tasks, job.units);
   return job;
 }
+
+Runs runs_of(const Kernel *k, const int64_t *symbols) {
+  return (Runs){value_of(k->unit_size, symbols), value_of(k->batch_size, symbols),
+                value_of(k->loops[k->unit_loops - 1].count, symbols)};
+}
+
+// Storing to lines that a distant core has read is five times slower than taking them by memset.
+// So a task first clears its share of a result that all threads will read. A band does so too, as
+// its place may have held such a result and the cost is nothing beside its work.
+void plan_claims(Plan *plan, const tj_engine *engine, int first) {
+  Job *job = &plan->jobs[first];
+  if (job->tasks < 2 || job->column_blocks > 1) return;
+  const Step *step = job->calls[job->steps - 1].step;
+  const Stage *result = step->buffers.items[0];
+  if (!step->kernel->unit_size || result->kind != STAGE_SCRATCH ||
+      plan->places[result->id].bytes / job->tasks > engine->target.cache_bytes / 2 ||
+      (!job->strips && plan->jobs[result->last_step].column_blocks < 2))
+    return;
+  Runs runs = runs_of(step->kernel, plan->symbols);
+  int size = type_info[result->type].size;
+  job->claims = NEW_ARRAY(&plan->arena, Range, job->tasks);
+  for (int i = 0; i < job->tasks; i++)
+    job->claims[i] = (Range){start_of(runs, part_of(job->units, i, job->tasks)) * size,
+                             start_of(runs, part_of(job->units, i + 1, job->tasks)) * size};
+}

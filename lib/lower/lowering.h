@@ -178,8 +178,8 @@ Node read_or(Lowering *l, View view, const Extent *at, Node fill);
 
 // ---- ops/window.c
 
-// Where `tap` of l->op's window falls for output position `at`, along a spatial axis.
-Extent window_position(Lowering *l, int axis, Extent at, Extent tap);
+// Where `tap` of a window falls for output position `at`, along a spatial axis.
+Extent window_position(Lowering *l, const Attributes *a, int axis, Extent at, Extent tap);
 // `view`, or a copy of it if its last dimension is not contiguous in memory.
 View channels_last(Lowering *l, View view);
 // The bias of l->op for an output channel.
@@ -207,10 +207,19 @@ typedef struct Contraction {
 // The sum of a * b, for the body of a definition with the tiling that this sets.
 Node contract(Lowering *l, const Contraction *c, Tiling *tiling);
 
-// ---- ops/winograd.c
+// ---- ops/winograd.c and ops/phases.c
 
-// Does nothing, and returns false, unless Winograd's algorithm is allowed and faster for l->op.
-bool lower_winograd(Lowering *l, View *result);
+// A conv2d or conv3d that gives l->op's result.
+typedef struct Convolution {
+  View input, weights, bias;
+  const Extent *shape;
+  const Attributes *attributes;
+  double density; // the share of its taps that the plain algorithm would multiply
+} Convolution;
+
+// These do nothing, and return false, unless Winograd's algorithm is allowed and faster.
+bool lower_winograd(Lowering *l, const Convolution *c, View *result);
+bool lower_transposed_winograd(Lowering *l, View *result);
 
 // ---- lower.c: control flow
 

@@ -21,6 +21,8 @@ NARROW = {
 
 # By the first of these signs that `emit --stage kernels` shows.
 ALGORITHMS = {
+    "Winograd, transposed": r" : (\d+x){6}f32 <- in0\S*  // transpose_conv2d",
+    "direct, transposed": "// transpose_conv2d",
     "Winograd, in three dimensions": r" : (\d+x){7}f32",
     **{
         f"Winograd, {points} points": rf" : (\d+x){{3}}{points}x\d+xf32"
@@ -131,7 +133,7 @@ def judge(folder, tool, flags):
     if negative or outcome.fault:
         return outcome
 
-    if folder.name.startswith(("conv2d", "conv3d")):
+    if folder.name.startswith(("conv2d", "conv3d", "transpose_conv2d")):
         outcome.algorithm = algorithm_of(folder, description, tool, flags)
     model = PROGRAMS / "tosa_reference_model"
     done = run([model, "--test_desc", folder / "desc.json", "--precise_mode=1"])

@@ -136,6 +136,12 @@ WINOGRAD_LAYERS = [
     ("1,200,2,48", 32, "5,1", {}),
     ("1,25,27,16", 48, "3,3", {"dilation": (2, 2)}),
     ("1,4,14,14,16", 32, "2,3,3", {}),
+    ("1,20,21,16", 8, "3,3", {}),
+    ("1,20,21,16", 16, "4,4", {"stride": (2, 2), "transposed": True}),
+    ("1,16,15,32", 3, "4,4", {"stride": (2, 2), "transposed": True}),
+    ("1,24,24,64", 16, "3,3", {"stride": (2, 2), "transposed": True}),
+    ("1,12,13,16", 24, "3,3", {"transposed": True}),
+    ("16,1,1,16", 64, "4,4", {"transposed": True}),
 ]
 
 
@@ -151,6 +157,10 @@ def winograd(layers):
             f"--max-conv-dilation {max(window['dilation'])}"
         )
         op = f"conv{len(ones)}d"
+        if window.pop("transposed", False):
+            op = f"transpose_{op}"
+            del window["dilation"]
+            arguments += " --max-conv-padding 0"  # with padding it runs direct
         yield Batch(op, [*arguments.split(), FULL_RANGE], partial(both_bounds, window))
 
 

@@ -84,3 +84,40 @@ def test_conv3d_sums_over_its_depth(model, depth, stride, dilation, pad):
     assert points
     requests = ([f32(*shape, CHANNELS)] for shape in [(1, 1, 1, 1), (2, 5, 9, 3), (1, 7, 17, 21)])
     program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), *requests)
+
+
+def transposed(model, w, bias, **window):
+    operands = [f"?x?x?x{CHANNELS}xf32", mlir.const(w, "f32"), f"{len(bias)}xf32"]
+    program = model(convolution("transpose_conv2d", operands, f"?x?x?x{len(w)}xf32", **window))
+    return program, re.search(rf"x{CHANNELS}xf32 <- in0", program.kernels())
+
+
+@pytest.mark.parametrize(
+    ("outputs", "kernel", "stride", "out_pad", "biases"),
+    [
+        (32, (4, 4), (2, 2), (-1, -1, -1, -1), 32),
+        (3, (4, 4), (2, 2), (0, 0, 0, 0), 3),
+        (40, (3, 3), (2, 2), (0, -1, -2, 0), 1),
+        (33, (3, 5), (1, 1), (-1, -1, -3, 0), 33),
+        (21, (1, 16), (1, 8), (0, 0, -4, -4), 21),
+        (48, (6, 5), (3, 2), (-4, 0, -1, -2), 48),
+    ],
+)
+def test_phases_of_transpose_conv2d(model, outputs, kernel, stride, out_pad, biases):
+    w, bias, window = (
+        f32(outputs, *kernel, CHANNELS),
+        f32(biases),
+        {"out_pad": out_pad, "stride": stride},
+    )
+    program, taken = transposed(model, w, bias, **window)
+    assert taken
+    requests = ([f32(*shape, CHANNELS), bias] for shape in [(1, 1, 1), (2, 9, 3), (1, 17, 23)])
+    program.gives(lambda x, bias: oracle.transpose_conv2d(x, w, bias, **window), *requests)
+
+
+@pytest.mark.parametrize(("kernel", "out_pad"), [((4, 4), (0, 2, 0, 0)), ((1, 4), (0, 0, 0, 0))])
+def test_an_output_without_taps_is_exactly_its_bias(model, kernel, out_pad):
+    w, bias = f32(32, *kernel, CHANNELS), f32(32)
+    program, _ = transposed(model, w, bias, out_pad=out_pad, stride=(2, 2))
+    [[got]] = program.results([f32(1, 9, 9, CHANNELS), bias])
+    assert (got[0, -2] == bias).all()

@@ -126,7 +126,9 @@ View lower_matmul(Lowering *l) {
 
 View lower_conv(Lowering *l) {
   View fast;
-  if (lower_winograd(l, &fast)) return fast;
+  Convolution own = {operand(l, 0),       operand(l, 1),      operand(l, 2),
+                     result_of(l)->shape, &l->op->attributes, 1};
+  if (lower_winograd(l, &own, &fast)) return fast;
 
   int last = result_of(l)->rank - 1;
   const Extent *size = operand(l, 1).shape, *pad = l->op->attributes.pad;
@@ -155,7 +157,7 @@ View lower_conv(Lowering *l) {
 
   Extent inside = number(l, 0);
   for (int i = 1; i < last; i++, pad += 2) {
-    at[i] = window_position(l, i - 1, c.result.at[i], tap[i]);
+    at[i] = window_position(l, &l->op->attributes, i - 1, c.result.at[i], tap[i]);
     if (padded)
       at[i] = extent_add(l->extents, at[i], pad[0]);
     else if (!extent_is(pad[0], 0) || !extent_is(pad[1], 0))
@@ -174,6 +176,9 @@ View lower_conv(Lowering *l) {
 // near position i. So each phase is a plain convolution: they are computed as
 // [N, I, J, phase, phase, OC], and the result is a view of that.
 View lower_transpose_conv(Lowering *l) {
+  View fast;
+  if (lower_transposed_winograd(l, &fast)) return fast;
+
   Extents *x = l->extents;
   const Extent *stride = l->op->attributes.stride, *pad = l->op->attributes.pad;
   const Extent *size = operand(l, 1).shape, *out = result_of(l)->shape;

@@ -10,9 +10,8 @@ enum {
   MAX_EXACT_TAPS = 256,
 };
 
-Extent window_position(Lowering *l, int axis, Extent at, Extent tap) {
+Extent window_position(Lowering *l, const Attributes *a, int axis, Extent at, Extent tap) {
   Extents *x = l->extents;
-  const Attributes *a = &l->op->attributes;
   if (a->dilation[axis]) tap = extent_mul(x, tap, a->dilation[axis]);
   Extent start = extent_sub(x, extent_mul(x, at, a->stride[axis]), a->pad[2 * (ptrdiff_t)axis]);
   return extent_add(x, start, tap);
@@ -55,7 +54,7 @@ static Window window_over(Lowering *l, View input, const Extent *size) {
   w.taps = variables_over(l, REDUCED_VARIABLE, 2, size);
   w.inside = number(l, 0);
   for (int i = 0; i < 2; i++) {
-    w.position[i] = window_position(l, i, w.result.at[1 + i], w.taps[i]);
+    w.position[i] = window_position(l, &l->op->attributes, i, w.result.at[1 + i], w.taps[i]);
     const Extent *pad = l->op->attributes.pad + 2 * (ptrdiff_t)i;
     if (!extent_is(pad[0], 0) || !extent_is(pad[1], 0))
       w.inside = extent_all(l->extents, w.inside, within(l, w.position[i], input.shape[1 + i]));
@@ -116,7 +115,7 @@ static Node count_inside(Lowering *l, const Window *w, View input) {
   Extents *x = l->extents;
   Node count = node_integer(l->nodes, TJ_I64, 1);
   for (int i = 0; i < 2; i++) {
-    Extent start = window_position(l, i, w->result.at[1 + i], number(l, 0));
+    Extent start = window_position(l, &l->op->attributes, i, w->result.at[1 + i], number(l, 0));
     Extent end = extent_min(x, extent_add(x, start, w->size[i]), input.shape[1 + i]);
     Extent length = extent_is(w->inside, 0)
                         ? w->size[i]

@@ -9,7 +9,7 @@
 
 #include "lower/ops/transform.h"
 
-enum { MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MAX_RANK = 5 };
+enum { MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MIN_OUTPUTS = 8, MAX_RANK = 5 };
 
 // The transforms' gain would overflow what the plain algorithm can hold, so the input and the
 // weights are each scaled down by this, and the result is scaled back.
@@ -19,22 +19,22 @@ enum { MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MAX_RANK = 5 };
 #define TINY_BOOST 0x1p48
 
 // `axis` is 0 for the height and 1 for the width.
-static Axis axis_of(Lowering *l, int axis, int tile) {
-  const Attributes *a = &l->op->attributes;
-  Axis x = {result_of(l)->rank - 3 + axis, .tile = tile};
-  x.taps = (int)operand(l, 1).shape[x.dimension]->value;
+static Axis axis_of(Lowering *l, const Convolution *c, int axis, int tile) {
+  const Attributes *a = c->attributes;
+  Axis x = {c->input.rank - 3 + axis, .tile = tile};
+  x.taps = (int)c->weights.shape[x.dimension]->value;
   x.stride = (int)MIN(a->stride[x.dimension - 1]->value, MAX_SIDE); // any longer one acts alike
   x.dilation = (int)a->dilation[x.dimension - 1]->value;
   x.side = x.stride * (tile - 1) + x.taps;
-  x.tiles = count_spaced(l, result_of(l)->shape[x.dimension], tile, x.dilation);
+  x.tiles = count_spaced(l, c->shape[x.dimension], tile, x.dilation);
   return x;
 }
 
 // Rough cycles for one image. Weights stream from memory on every run, which is what makes larger
 // tiles lose on small images. Tiles of 1 by 1 stand for the plain algorithm.
-static double cost(Lowering *l, const Axis *axes) {
-  const Extent *out = result_of(l)->shape, *size = operand(l, 1).shape;
-  int last = result_of(l)->rank - 1;
+static double cost(Lowering *l, const Convolution *c, const Axis *axes) {
+  const Extent *out = c->shape, *size = c->weights.shape;
+  int last = c->input.rank - 1;
   double lanes = target_lanes(l->target), points = axes[0].side * axes[1].side;
   double tiles =
       typical(axes[0].tiles) * typical(axes[1].tiles) * (double)MAX(out[0]->range.low, 1);
@@ -45,18 +45,19 @@ static double cost(Lowering *l, const Axis *axes) {
   }
   double multiplying = tiles * weights / (2 * lanes);
   double streaming = weights * sizeof(float) / 5;
-  double transforming = axes[0].tile * axes[1].tile == 1
-                            ? 0
-                            : tiles * points * (typical(size[last]) + typical(size[0])) / lanes * 4;
-  return fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming) + transforming;
+  bool plain = axes[0].tile * axes[1].tile == 1;
+  double transforming =
+      plain ? 0 : tiles * points * (typical(size[last]) + typical(size[0])) / lanes * 4;
+  double both = fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming);
+  return both * (plain ? c->density : 1) + transforming;
 }
 
-static bool is_allowed(Lowering *l) {
-  const Attributes *a = &l->op->attributes;
-  View weights = operand(l, 1);
+static bool is_allowed(Lowering *l, const Convolution *c) {
+  const Attributes *a = c->attributes;
+  View weights = c->weights;
   int last = weights.rank - 1;
   if (a->local_bound || working_type(result_of(l)->type) != TJ_F32 ||
-      weights.stage->kind != STAGE_CONSTANT || weights.shape[0]->range.low < MIN_CHANNELS ||
+      weights.stage->kind != STAGE_CONSTANT || weights.shape[0]->range.low < MIN_OUTPUTS ||
       weights.shape[last]->range.low < MIN_CHANNELS)
     return false;
   for (int i = last - 2; i < last; i++) {
@@ -70,12 +71,13 @@ static bool is_allowed(Lowering *l) {
 
 // Returns whether any tile beats the plain algorithm. An axis whose windows do not overlap has
 // nothing to share, and keeps a tile of 1.
-static bool choose_tiles(Lowering *l, Axis *best) {
-  for (int i = 0; i < 2; i++) best[i] = axis_of(l, i, 1);
+static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
+  for (int i = 0; i < 2; i++) best[i] = axis_of(l, c, i, 1);
   for (int tile = 2; tile <= MAX_TILE; tile++) {
     Axis axes[2];
-    for (int i = 0; i < 2; i++) axes[i] = axis_of(l, i, best[i].taps > best[i].stride ? tile : 1);
-    if (MAX(axes[0].side, axes[1].side) <= MAX_SIDE && cost(l, axes) < cost(l, best))
+    for (int i = 0; i < 2; i++)
+      axes[i] = axis_of(l, c, i, best[i].taps > best[i].stride ? tile : 1);
+    if (MAX(axes[0].side, axes[1].side) <= MAX_SIDE && cost(l, c, axes) < cost(l, c, best))
       memcpy(best, axes, sizeof axes);
   }
   return best[0].tile * best[1].tile > 1;
@@ -94,8 +96,8 @@ static View new_points(Lowering *l, const Axis *axes, const Extent *plain) {
   return new_view(l, height + 5, shape, NULL);
 }
 
-static View transform_input(Lowering *l, const Axis *axes) {
-  View input = channels_last(l, centred_view(l, operand(l, 0), NULL, TJ_F32));
+static View transform_input(Lowering *l, const Convolution *c, const Axis *axes) {
+  View input = channels_last(l, centred_view(l, c->input, NULL, TJ_F32));
   View view = new_points(l, axes, input.shape);
   int point = axes[0].dimension + 2;
   Extent at[MAX_RANK] = {view.at[0], view.at[1]};
@@ -107,7 +109,7 @@ static View transform_input(Lowering *l, const Axis *axes) {
     for (int axis = 0; axis < 2; axis++) {
       int d = axes[axis].dimension;
       Extent first = first_spaced(l, view.at[d], axes[axis].tile, axes[axis].dilation);
-      at[d] = window_position(l, d - 1, first, number(l, place[axis]));
+      at[d] = window_position(l, c->attributes, d - 1, first, number(l, place[axis]));
       inside = extent_all(l->extents, inside, within(l, at[d], input.shape[d]));
     }
     Node x = node_guard(l->nodes, inside, read_at(l, input, at));
@@ -119,9 +121,9 @@ static View transform_input(Lowering *l, const Axis *axes) {
 }
 
 // For each output channel, what scales its result back.
-static View channel_scales(Lowering *l) {
+static View channel_scales(Lowering *l, const Convolution *c) {
   Nodes *n = l->nodes;
-  View weights = operand(l, 1), scales = new_view(l, 1, weights.shape, NULL);
+  View weights = c->weights, scales = new_view(l, 1, weights.shape, NULL);
   Extent at[MAX_RANK] = {scales.at[0]};
   for (int i = 1; i < weights.rank; i++)
     at[i] = extent_variable(l->extents, REDUCED_VARIABLE + i - 1, weights.shape[i]);
@@ -133,24 +135,24 @@ static View channel_scales(Lowering *l) {
   return define(l, scales, scale, NULL);
 }
 
-static View multiply(Lowering *l, const Axis *axes, View input, View scales) {
+static View multiply(Lowering *l, const Convolution *c, const Axis *axes, View input, View scales) {
   Nodes *n = l->nodes;
-  View weights = operand(l, 1);
+  View weights = c->weights;
   int height = axes[0].dimension, last = input.rank - 1, depth = l->op->kind == OP_CONV3D ? 2 : 1;
-  Contraction c = {new_points(l, axes, result_of(l)->shape), .end_row = height + 2, .depth = depth,
+  Contraction m = {new_points(l, axes, c->shape), .end_row = height + 2, .depth = depth,
                    .products = {TJ_F32, TJ_F32, TJ_F32, 1}, .unroll_packing = true};
   Extent summed[] = {weights.shape[1], NULL}, at[MAX_RANK + 2], inside = number(l, 0);
-  summed[c.depth - 1] = input.shape[last];
-  c.reduced = variables_over(l, REDUCED_VARIABLE, c.depth, summed);
-  for (int i = 0; i < last; i++) at[i] = c.result.at[i];
-  at[last] = c.reduced[c.depth - 1];
+  summed[m.depth - 1] = input.shape[last];
+  m.reduced = variables_over(l, REDUCED_VARIABLE, m.depth, summed);
+  for (int i = 0; i < last; i++) at[i] = m.result.at[i];
+  at[last] = m.reduced[m.depth - 1];
   if (l->op->kind == OP_CONV3D) {
-    at[1] = window_position(l, 0, at[1], c.reduced[0]);
+    at[1] = window_position(l, c->attributes, 0, at[1], m.reduced[0]);
     inside = within(l, at[1], input.shape[1]);
   }
-  c.a = node_guard(n, inside, read_at(l, input, at));
+  m.a = node_guard(n, inside, read_at(l, input, at));
 
-  Extent tap[MAX_RANK] = {c.result.at[last], c.reduced[0]};
+  Extent tap[MAX_RANK] = {m.result.at[last], m.reduced[0]};
   tap[weights.rank - 1] = at[last];
   Node patch[MAX_SIDE][MAX_SIDE];
   Node factor = node_apply(n, NODE_DIV, node_number(n, TJ_F32, HEADROOM), read_at(l, scales, tap));
@@ -160,15 +162,16 @@ static View multiply(Lowering *l, const Axis *axes, View input, View scales) {
       tap[height + 1] = number(l, x);
       patch[y][x] = node_apply(n, NODE_MUL, node_cast(n, TJ_F32, read_at(l, weights, tap)), factor);
     }
-  c.b = transformed(l, axes, OF_WEIGHTS, patch, c.result.at + height + 2);
+  m.b = transformed(l, axes, OF_WEIGHTS, patch, m.result.at + height + 2);
   Tiling tiling;
-  Node sum = contract(l, &c, &tiling);
-  return define_in_full(l, c.result, sum, tiling.height ? &tiling : NULL);
+  Node sum = contract(l, &m, &tiling);
+  return define_in_full(l, m.result, sum, tiling.height ? &tiling : NULL);
 }
 
-static View transform_output(Lowering *l, const Axis *axes, View products, View scales) {
+static View transform_output(Lowering *l, const Convolution *c, const Axis *axes, View products,
+                             View scales) {
   Extents *x = l->extents;
-  View view = new_view(l, result_of(l)->rank, result_of(l)->shape, NULL);
+  View view = new_view(l, c->input.rank, c->shape, NULL);
   Extent channel = view.at[view.rank - 1], at[MAX_RANK + 2] = {view.at[0], view.at[1]}, in_tile[2];
   at[products.rank - 1] = channel;
   Tiling tiling = {0};
@@ -189,15 +192,17 @@ static View transform_output(Lowering *l, const Axis *axes, View products, View 
       at[products.rank - 2] = number(l, j);
       patch[i][j] = read_at(l, products, at);
     }
+  Node bias = node_cast(l->nodes, TJ_F32,
+                        read_broadcast(l, c->bias, 1, view.shape + view.rank - 1, &channel));
   Node sum = node_fma(l->nodes, transformed(l, axes, OF_PRODUCTS, patch, in_tile),
-                      read_at(l, scales, &channel), read_bias(l, channel, TJ_F32));
+                      read_at(l, scales, &channel), bias);
   return define(l, view, node_cast(l->nodes, result_of(l)->type, sum), &tiling);
 }
 
-bool lower_winograd(Lowering *l, View *result) {
+bool lower_winograd(Lowering *l, const Convolution *c, View *result) {
   Axis axes[2];
-  if (!is_allowed(l) || !choose_tiles(l, axes)) return false;
-  View input = transform_input(l, axes), scales = channel_scales(l);
-  *result = transform_output(l, axes, multiply(l, axes, input, scales), scales);
+  if (!is_allowed(l, c) || !choose_tiles(l, c, axes)) return false;
+  View input = transform_input(l, c, axes), scales = channel_scales(l, c);
+  *result = transform_output(l, c, axes, multiply(l, c, axes, input, scales), scales);
   return true;
 }

@@ -244,14 +244,21 @@ static Strip slide(Runs runs, Range need, Range *held) {
   return strip;
 }
 
+// A task's longer strips come first, which gives the weights more time to arrive from memory.
+static int64_t strip_start(const Job *job, int64_t n) {
+  int64_t task = n / job->strips_per_task, left = job->strips_per_task - n % job->strips_per_task;
+  int64_t begin = part_of(job->units, task, job->tasks),
+          end = part_of(job->units, task + 1, job->tasks);
+  return end - part_of(end - begin, left, job->strips_per_task);
+}
+
 static void lay_strips(const Band *b, Job *job) {
   int64_t count = (int64_t)job->tasks * job->strips_per_task;
   Range held[MAX_STEPS];
   job->strips = NEW_ARRAY(&b->plan->arena, Strip, count * job->steps);
   for (int64_t n = 0; n < count; n++) {
     Strip *strip = job->strips + n * job->steps;
-    strip[job->steps - 1] =
-        (Strip){.begin = part_of(job->units, n, count), .end = part_of(job->units, n + 1, count)};
+    strip[job->steps - 1] = (Strip){.begin = strip_start(job, n), .end = strip_start(job, n + 1)};
     for (int i = job->steps - 2; i >= 0; i--) {
       const Step *step = b->steps[b->first + i];
       const Stage *stage = step->buffers.items[0];

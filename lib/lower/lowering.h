@@ -236,8 +236,8 @@ void fuse(Lowering *l);
 Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
 void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
-// Kernel.skewed, for a transposition that has no loops yet.
-Extent needs_skew(Lowering *l, const Kernel *kernel, Extent row, Extent column);
+// Kernel.crowded, for a transposition that has no loops yet.
+Extent crowding(Lowering *l, const Kernel *kernel, Extent row, Extent column);
 // Whether it is likely to come from memory, and not from the core's own cache.
 bool is_far(const Stage *stage);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);

@@ -110,8 +110,8 @@ Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
   }
   if (k->cold) text_add(&p.text, "  cold\n");
   if (k->part_length) text_add(&p.text, "  in parts of %" PRId64 "\n", k->part_length);
-  if (k->skewed && !extent_is(k->skewed, 0)) {
-    add_extent(&p, "  skewed if ", k->skewed);
+  if (k->crowded && !extent_is(k->crowded, 0)) {
+    add_extent(&p, "  crowded if ", k->crowded);
     text_add(&p.text, k->spare_tile ? ", with a spare tile\n" : "\n");
   }
   if (k->direct) text_add(&p.text, "  direct\n");

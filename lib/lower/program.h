@@ -54,6 +54,8 @@ typedef struct Lookahead {
 
 // A contraction's sum of fewer steps than this is too brief to hide its epilogue's prefetches in.
 enum { SHALLOW_SUM = 48 };
+// Memory is far quicker in runs of this many lines.
+enum { RUN_LINES = 8 };
 // A sum in parts is carried for this many tiles of rows at a time, on the stack.
 enum { PARTED_TILES = 32 };
 enum { MAX_BUFFERS = 64, MAX_LANES = 512, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
@@ -81,7 +83,7 @@ typedef struct Kernel {
   int64_t parts, part_length;
   bool direct; // a contraction's stores take its sums from registers, and not from the stack
   // A transposition's rows may lie so that they crowd a few sets of the cache and banks of memory.
-  Extent skewed;     // 1 if they do, and else 0
+  Extent crowded;    // 1 if they do, and else 0
   bool spare_tile;   // if so there is one more tile of rows, so that all can shift to suit an input
   bool rows_first;   // a shallow contraction takes each tile of rows through all its columns
   bool large_result; // certainly too large to stay in cache

@@ -324,8 +324,8 @@ static void schedule_transposition(Scheduler *s, int along, int last, bool whole
   Kernel *k = s->kernel;
   Extent rows = variable(s, along);
   int lanes = target_lanes(s->l->target);
-  k->skewed = needs_skew(s->l, k, rows, variable(s, last));
-  k->spare_tile = !extent_is(k->skewed, 0) && k->tile->stage->kind == STAGE_INPUT &&
+  k->crowded = crowding(s->l, k, rows, variable(s, last));
+  k->spare_tile = !extent_is(k->crowded, 0) && k->tile->stage->kind == STAGE_INPUT &&
                   k->stores.items[0].target->stage->kind == STAGE_OUTPUT;
   for (int i = 0; i < last; i++) {
     if (i == along || extent_is(s->shape[i], 1)) continue;
@@ -334,7 +334,7 @@ static void schedule_transposition(Scheduler *s, int along, int last, bool whole
   }
   add_loop(s, rows, lanes);
   Extent *tiles = &k->loops[k->loop_count - 1].count;
-  if (k->spare_tile) *tiles = extent_add(s->l->extents, *tiles, k->skewed);
+  if (k->spare_tile) *tiles = extent_add(s->l->extents, *tiles, k->crowded);
   add_lane_loop(s, last, lanes);
   set_units(s, k->loop_count - 1, along, whole && !k->spare_tile);
 }

@@ -13,10 +13,9 @@ enum {
   FAR_LEAD_BYTES = 8192, // what memory can deliver while one line is on its way
   LEAD_TURNS = 4,        // of the loop, if that is more
   LEAST_FETCHED_BYTES = 32 << 10,
-  RUN_LINES = 8,
   MANY_STORES = 16,
   CROWDING_STRIDE = 1024, // bytes
-  LEAST_SKEWED = 128,     // rows and columns
+  LEAST_CROWDED = 128,    // rows and columns
 };
 
 // An input of unknown size is taken to be large, since a graph may do little but stream through it.
@@ -60,9 +59,9 @@ static Extent stride_past(Lowering *l, Node access, Extent variable, int bytes) 
                     number(l, bytes / type_info[access->type].size));
 }
 
-// 1 if both sides are long, either stride crowds, and the source's is whole lines. Skew parts tiles
-// that are neighbours in the source, so they must not share a line.
-Extent needs_skew(Lowering *l, const Kernel *k, Extent row, Extent column) {
+// 1 if both sides are long, either stride crowds, and the source's is whole lines, so that one
+// shift aligns all its rows.
+Extent crowding(Lowering *l, const Kernel *k, Extent row, Extent column) {
   Extents *x = l->extents;
   Node load = k->tile;
   if (target_lanes(l->target) * type_info[load->type].size != CACHE_LINE || k->serial ||
@@ -74,7 +73,7 @@ Extent needs_skew(Lowering *l, const Kernel *k, Extent row, Extent column) {
                             stride_past(l, k->stores.items[0].target, row, CROWDING_STRIDE)));
   Extent side = extent_min(x, extent_of(l, row), extent_of(l, column));
   Extent room =
-      extent_min(x, extent_affine(x, side, 1, 1 - LEAST_SKEWED), extent_affine(x, flaws, -1, 1));
+      extent_min(x, extent_affine(x, side, 1, 1 - LEAST_CROWDED), extent_affine(x, flaws, -1, 1));
   return extent_max(x, extent_min(x, room, number(l, 1)), number(l, 0));
 }
 

@@ -168,10 +168,16 @@ void fetch_ahead(Emitter *e, Node access) {
 }
 
 void fetch_column(Emitter *e, const Tile *t, Val lane) {
+  Node load = e->kernel->tile;
   bind_variable(e, t->rows->variable, t->first_row);
-  Val across = address_ahead(e, e->kernel->tile, lane);
-  if (!across) return;
-  prefetch(e, across, 2);
-  Val column = emit_lane_address(e, e->kernel->tile, lane);
-  prefetch(e, element_at(e, t->row, column, integer(e, TILES_DOWN)), 1);
+  if (!address_ahead(e, load, lane)) return;
+  Val here = emit_lane_address(e, load, lane);
+  // Crowded rows are quick only in runs, so a few tiles swap their places with those of the lanes.
+  Val run = times(e, emit_extent(e, e->kernel->crowded), RUN_LINES - 1);
+  Val tile = divide_up(e, t->first_row, integer(e, t->lanes));
+  Val swap = sub(e, op(e, LLVMAnd, tile, run), op(e, LLVMAnd, lane, run));
+  Val across = add(e, add(e, lane, swap), times(e, t->abreast, t->lanes));
+  prefetch(
+      e, element_at(e, t->row, emit_lane_address(e, load, across), sub(e, integer(e, 0), swap)), 2);
+  prefetch(e, element_at(e, t->row, here, integer(e, TILES_DOWN)), 1);
 }

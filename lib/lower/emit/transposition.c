@@ -2,7 +2,8 @@
 #include "lower/emit/tile.h"
 
 enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
-enum { MOST_LAG = 3 }; // in columns of tiles; also a mask
+// Crowded rows all have the same place in their pages. Writing a few lines of each varies it.
+enum { CACHED_ABREAST = 4, STREAMED_ABREAST = 2 };
 
 static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   Node node = e->kernel->tile;
@@ -56,11 +57,11 @@ typedef struct Column {
 } Column;
 
 // Moves the tile up, to where the vectors that it loads start lines. It may then be empty.
-static void align_rows(Emitter *e, Tile *t, Val skewed) {
+static void align_rows(Emitter *e, Tile *t, Val crowded) {
   Node load = e->kernel->tile;
   Val address = cast(e, LLVMPtrToInt, e->buffers[kernel_slot(e->kernel, load->stage)], e->i64);
   Val past = op(e, LLVMUDiv, address, integer(e, type_info[load->type].size));
-  Val first = sub(e, t->first_row, op(e, LLVMAnd, past, times(e, skewed, t->lanes - 1)));
+  Val first = sub(e, t->first_row, op(e, LLVMAnd, past, times(e, crowded, t->lanes - 1)));
   Val end = least(e, add(e, first, integer(e, t->lanes)), emit_extent(e, t->rows->extent));
   t->first_row = greatest(e, first, integer(e, 0));
   t->height = sub(e, end, t->first_row);
@@ -76,36 +77,36 @@ static void transpose_if(Emitter *e, Tile *t, Val condition) {
   close_branch(e, branch, condition);
 }
 
-// In a skewed kernel, each whole tile is some columns behind, and the last column waits for them.
-static void transpose_column(Emitter *e, void *context, Val vector) {
+// Emits the tiles of some columns side by side, if `vector` is the first of them.
+static void transpose_columns(Emitter *e, void *context, Val vector) {
   const Kernel *k = e->kernel;
   Column *c = context;
   Tile *t = &c->tile;
-  Val skewed = emit_extent(e, k->skewed), full = emit_extent(e, k->lanes.full), runs = NULL;
-  Val lag = times(e, skewed, e->mask ? 0 : MOST_LAG), next = add(e, vector, integer(e, 1));
-  Counter pass = {vector, .end = NULL};
-  if (!LLVMIsNull(lag))
-    pass.end = choose(e, compare(e, LLVMIntEQ, next, full), add(e, full, lag), next);
-  open_loop(e, &pass);
-  Walk units;
-  open_walk(e, &units, k->loops, k->unit_loops, c->units[0], c->units[1]);
-  set_first_row(e, t, units.values[units.count - 1]);
-  if (pass.end) {
-    Val column = sub(e, pass.index, op(e, LLVMAnd, units.counter.index, lag));
-    bind_variable(e, k->lanes.variable, column);
-    runs = compare(e, LLVMIntULT, column, full);
+  Val crowded = emit_extent(e, k->crowded), runs = NULL;
+  Counter column = {vector, .end = NULL}, once = {integer(e, 0), .end = NULL};
+  if (!LLVMIsNull(crowded) && !e->mask) {
+    column.end = least(e, add(e, vector, t->abreast), emit_extent(e, k->lanes.full));
+    Val past = op(e, LLVMAnd, vector, sub(e, t->abreast, integer(e, 1)));
+    once = (Counter){past, integer(e, 1), .may_be_empty = true};
   }
-  if (k->spare_tile && !LLVMIsNull(skewed)) {
-    align_rows(e, t, skewed);
-    runs = both(e, runs, compare(e, LLVMIntSGT, t->height, integer(e, 0)));
+  Walk units;
+  open_loop(e, &once);
+  open_walk(e, &units, k->loops, k->unit_loops, c->units[0], c->units[1]);
+  open_loop(e, &column);
+  bind_variable(e, k->lanes.variable, column.index);
+  set_first_row(e, t, units.values[units.count - 1]);
+  if (k->spare_tile && !LLVMIsNull(crowded)) {
+    align_rows(e, t, crowded);
+    runs = compare(e, LLVMIntSGT, t->height, integer(e, 0));
   }
   if (c->leftovers) {
     Val first = times(e, sub(e, units.counter.index, c->units[0]), t->lanes);
     e->leftovers = element_at(e, c->stored, c->leftovers, sub(e, first, t->first_row));
   }
   transpose_if(e, t, runs);
+  close_loop(e, &column);
   close_walk(e, &units);
-  close_loop(e, &pass);
+  close_loop(e, &once);
 }
 
 // Going down a block of tiles before moving across reads long runs. The block is short if the
@@ -116,17 +117,21 @@ void emit_transposition(Emitter *e, const Val *range) {
   c.tile.memory = stack_array(e, c.tile.row, c.tile.lanes);
   Val size = integer(e, CACHED_ROWS / c.tile.lanes);
   Val streams = emit_streams(e);
+  Val abreast = integer(e, CACHED_ABREAST);
   if (streams) {
+    abreast = choose(e, streams, integer(e, STREAMED_ABREAST), abreast);
     size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
     c.stored =
         LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);
     c.leftovers = stack_array(e, c.stored, STREAMED_ROWS);
   }
+  Val crowded = compare(e, LLVMIntNE, emit_extent(e, k->crowded), integer(e, 0));
+  c.tile.abreast = choose(e, crowded, abreast, integer(e, 1));
   // Going on into the next matrix of a batch would only scatter the writes.
   size = least(e, size, greatest(e, emit_extent(e, c.tile.rows->count), integer(e, LEAST_TILES)));
   Counter blocks;
   open_blocks(e, &blocks, c.units, size);
   each_vector(e, k->lanes, integer(e, 0), emit_extent(e, k->loops[k->loop_count - 1].count), NULL,
-              transpose_column, &c);
+              transpose_columns, &c);
   close_loop(e, &blocks);
 }

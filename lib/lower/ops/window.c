@@ -5,7 +5,8 @@
 enum {
   MAX_UNROLLED_TAPS = 128,
   MAX_UNROLLED_TERMS = 200, // in one line of more than two outputs
-  LARGE_WINDOW = 16,        // taps, from which two lines share their loads
+  LARGE_WINDOW = 16,        // taps
+  MANY_LINES = 8,
   // 255 * 255 * this is under 2^24, so f32 sums 8-bit products exactly.
   MAX_EXACT_TAPS = 256,
 };
@@ -49,6 +50,15 @@ static int outputs_to_share(Lowering *l, const Window *w) {
   return (int)MIN(usual, width->value);
 }
 
+// Whether two lines of outputs are written out together. A small window waits for the cache to
+// bring its lines, so it gains too if they overlap closely and there are registers for both.
+static bool lines_share(Lowering *l, const Window *w) {
+  Extent stride = l->op->attributes.stride[0], dilation = l->op->attributes.dilation[0];
+  return w->tap_count >= LARGE_WINDOW ||
+         (extent_is(stride, 1) && (!dilation || extent_is(dilation, 1)) && w->size[0]->value > 2 &&
+          l->target->registers >= 32 && typical(w->result.shape[1]) >= MANY_LINES);
+}
+
 static Window window_over(Lowering *l, View input, const Extent *size) {
   Window w = {.result = new_view(l, 4, result_of(l)->shape, NULL), .size = size};
   w.taps = variables_over(l, REDUCED_VARIABLE, 2, size);
@@ -63,7 +73,7 @@ static Window window_over(Lowering *l, View input, const Extent *size) {
   if (extent_is_constant(count) && count->value <= MAX_UNROLLED_TAPS) {
     w.tap_count = count->value;
     w.tiling.unroll[2] = outputs_to_share(l, &w);
-    w.tiling.unroll[1] = w.tap_count >= LARGE_WINDOW && w.tiling.unroll[2] > 1 ? 2 : 1;
+    w.tiling.unroll[1] = w.tiling.unroll[2] > 1 && lines_share(l, &w) ? 2 : 1;
   }
   return w;
 }

@@ -1,6 +1,7 @@
 #include "support/arena.h"
 
 #include <limits.h>
+#include <malloc.h>
 #include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,19 +20,25 @@ enum { RED_ZONE = 0 };
 
 enum { FIRST_CHUNK = 1024, LARGEST_CHUNK = 64 << 10, HUGE_PAGE = 2 << 20, PAGE = 4096 };
 
+// For the whole pages of a large block.
+static void advise(char *memory, size_t bytes, int advice) {
+  size_t skip = -(uintptr_t)memory % PAGE;
+  madvise(memory + skip, (bytes - skip) / PAGE * PAGE, advice);
+}
+
 static void *system_allocate(void *context, size_t bytes) {
   (void)context;
   char *memory = malloc(bytes);
   // Huge pages make the first touch of a tensor, and streaming through it, cheaper.
-  if (memory && bytes >= HUGE_PAGE) {
-    size_t skip = -(uintptr_t)memory % PAGE;
-    madvise(memory + skip, (bytes - skip) / PAGE * PAGE, MADV_HUGEPAGE);
-  }
+  if (memory && bytes >= HUGE_PAGE) advise(memory, bytes, MADV_HUGEPAGE);
   return memory;
 }
 
+// malloc would keep the pages of unpacked weights, as holes between what lives on.
 static void system_release(void *context, void *memory) {
   (void)context;
+  size_t bytes = malloc_usable_size(memory);
+  if (bytes >= (size_t)2 * LARGEST_CHUNK) advise(memory, bytes, MADV_DONTNEED);
   free(memory);
 }
 

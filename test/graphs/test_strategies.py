@@ -376,3 +376,31 @@ def test_phases_of_transpose_conv2d(model, size, stride, crop):
     program = model(convolution("transpose_conv2d", operands, "?x?x?x21xf32", **window))
     requests = [f32(1, 1, 1, 18)], [f32(2, 7, 10, 18)]
     program.gives(lambda x: oracle.transpose_conv2d(x, w, bias, **window), *requests)
+
+
+def test_a_planar_image_is_padded_a_line_at_a_time(model):
+    """In planes, a strip's window would span most of the image."""
+    w = f32(20, 3, 3, 3)
+    text = f"""
+func.func @main(%x: tensor<?x3x?x?xf32>) -> tensor<?x?x?x20xf32> {{
+  %w = {mlir.const(w, "f32")}
+  %zero = {ZERO}
+  %t = tosa.transpose %x {{{mlir.arrays("i32", perms=(0, 2, 3, 1))}}}
+    : (tensor<?x3x?x?xf32>) -> tensor<?x?x?x3xf32>
+  %r = tosa.conv2d %t, %w, %zero, %zero, %zero {{{mlir.arrays(**SAME)}, acc_type = f32}}
+    : (tensor<?x?x?x3xf32>, tensor<20x3x3x3xf32>, tensor<1xf32>, tensor<1xf32>, tensor<1xf32>)
+    -> tensor<?x?x?x20xf32>
+  return %r : tensor<?x?x?x20xf32>
+}}"""
+    program = model(text, "--threads", "2")
+    assert "s0x(s1 + 2)x3x(s2 + 2)xf32" in program.kernels()
+    requests = [f32(1, 3, 1, 1)], [f32(2, 3, 151, 203)]
+    program.gives(lambda x: oracle.conv(x.transpose(0, 2, 3, 1), w, np.zeros(1), **SAME), *requests)
+
+
+@pytest.mark.parametrize("extents", [(2096, 2048), (2048, 2096), (144, 256), (256, 151)])
+def test_crowded_columns_that_do_not_pair_up(model, extents):
+    program = model(one_op("transpose", ["?x?xi32"], "?x?xi32", mlir.arrays("i32", perms=(1, 0))))
+    kernels = program.kernels()
+    assert "crowded if" in kernels or "step 16" not in kernels
+    program.gives(np.transpose, [np.arange(np.prod(extents), dtype=np.int32).reshape(extents)])

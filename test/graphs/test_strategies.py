@@ -369,11 +369,13 @@ def test_last_panel_with_vectors_to_spare(model, columns, declared, depth):
 
 
 @pytest.mark.parametrize(("size", "stride", "crop"), [(3, 2, 0), (4, 2, -1), (5, 3, -2), (1, 2, 1)])
-def test_phases_of_transpose_conv2d(model, size, stride, crop):
+def test_direct_phases_of_transpose_conv2d(model, size, stride, crop):
     w, bias = f32(21, size, size, 18), f32(21)
     window = {"out_pad": (crop, 0, crop, crop), "stride": (stride, stride)}
     operands = ["?x?x?x18xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
-    program = model(convolution("transpose_conv2d", operands, "?x?x?x21xf32", **window))
+    text = convolution("transpose_conv2d", operands, "?x?x?x21xf32", **window)
+    program = model(text.replace("acc_type", "local_bound = true, acc_type"))
+    assert f"x{stride}x{stride}x21xf32 <- in0" in program.kernels()
     requests = [f32(1, 1, 1, 18)], [f32(2, 7, 10, 18)]
     program.gives(lambda x: oracle.transpose_conv2d(x, w, bias, **window), *requests)
 

@@ -193,7 +193,7 @@ typedef struct KernelCall {
 // stays in cache and is never stored whole.
 typedef struct Job {
   int steps, tasks;
-  int64_t units, columns;
+  int64_t units;
   int column_blocks;
   int strips_per_task;
   Strip *strips;     // [task][strip][step]

@@ -28,19 +28,18 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
                               Job *job) {
   double rows = operand_bytes(step, 0, symbols), weights = operand_bytes(step, 1, symbols);
   double cache = (double)engine->target.cache_bytes;
+  int64_t columns = value_of(step->kernel->columns, symbols);
   int threads = MIN(job->tasks, engine->options.threads);
   int64_t most = ceil_div(job->units, step->kernel->part_length ? PARTED_TILES : LEAST_TILES);
   int64_t blocks = (int64_t)fmin(ceil(rows / (cache / 4)), (double)MIN(most, INT16_MAX));
-  if (job->columns == 1 ||
-      (weights <= fmax(rows, cache / 16) && job->units >= 4 * (int64_t)threads)) {
-    blocks = MAX(blocks, weights > cache / 16 && job->columns > 1
-                             ? MIN(job->tasks, job->units / LEAST_TILES)
-                             : job->tasks);
+  if (columns == 1 || (weights <= fmax(rows, cache / 16) && job->units >= 4 * (int64_t)threads)) {
+    blocks =
+        MAX(blocks, weights > cache / 16 && columns > 1 ? MIN(job->tasks, job->units / LEAST_TILES)
+                                                        : job->tasks);
     blocks = round_up(MAX(blocks, 1), threads);
   } else {
-    job->column_blocks = (int)MIN(job->columns, job->tasks);
-    if (job->columns % threads && job->columns < 4 * (int64_t)threads)
-      blocks = round_up(blocks, threads);
+    job->column_blocks = (int)MIN(columns, job->tasks);
+    if (columns % threads && columns < 4 * (int64_t)threads) blocks = round_up(blocks, threads);
   }
   job->tasks = (int)MIN(blocks, job->units) * job->column_blocks;
 }
@@ -49,7 +48,6 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
   const Kernel *kernel = step->kernel;
   Job job = {.steps = 1, .column_blocks = 1};
   job.units = value_of(kernel->units, symbols);
-  job.columns = value_of(kernel->columns, symbols);
   job.tasks =
       kernel->serial ? 1 : tasks_for(engine, kernel_cycles(kernel, symbols), TASKS_PER_THREAD);
   if (kernel_dot(kernel))

@@ -154,6 +154,7 @@ static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
       stage->size->range.high < LEAST_FETCHED_BYTES / type_info[stage->type].size)
     return;
   // So long a body overlaps its own misses, and its prefetches would only slow its compiling.
+  // A processor that follows streams needs no help with any unrolled one.
   int many = l->target->follows_streams ? 2 : MANY_STORES;
   if (k->stores.count >= many && stage->kind == STAGE_SCRATCH) return;
   Extent distance = kernel_dot(k) ? distance_in_epilogue(l, k, access)

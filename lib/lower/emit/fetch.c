@@ -150,27 +150,26 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
   prefetch(e, element_at(e, t->element, next, times(e, turn, each)), e->target->fetch_level);
 }
 
-// NULL if the kernel has no Lookahead for the access.
-static Val address_ahead(Emitter *e, Node access, Val lane) {
-  for (int i = 0; i < e->kernel->lookaheads.count; i++) {
-    Lookahead ahead = e->kernel->lookaheads.items[i];
-    if (ahead.access == access)
-      return element_at(e, memory_type(e, access->type), emit_lane_address(e, access, lane),
-                        emit_extent(e, ahead.distance));
-  }
+// The distance of the kernel's Lookahead for the access, or NULL if it has none.
+static Extent distance_ahead(const Kernel *k, Node access) {
+  for (int i = 0; i < k->lookaheads.count; i++)
+    if (k->lookaheads.items[i].access == access) return k->lookaheads.items[i].distance;
   return NULL;
 }
 
 void fetch_ahead(Emitter *e, Node access) {
-  Val address = address_ahead(e, access, integer(e, 0));
-  for (int at = 0; address && at < e->lanes * type_info[access->type].size; at += CACHE_LINE)
+  Extent distance = distance_ahead(e->kernel, access);
+  if (!distance) return;
+  Val address = element_at(e, memory_type(e, access->type), emit_address(e, access),
+                           emit_extent(e, distance));
+  for (int at = 0; at < e->lanes * type_info[access->type].size; at += CACHE_LINE)
     prefetch(e, element_at(e, e->i8, address, integer(e, at)), 1);
 }
 
 void fetch_column(Emitter *e, const Tile *t, Val lane) {
   Node load = e->kernel->tile;
   bind_variable(e, t->rows->variable, t->first_row);
-  if (!address_ahead(e, load, lane)) return;
+  if (!distance_ahead(e->kernel, load)) return;
   Val here = emit_lane_address(e, load, lane);
   // Crowded rows are quick only in runs, so a few tiles swap their places with those of the lanes.
   Val run = times(e, emit_extent(e, e->kernel->crowded), RUN_LINES - 1);

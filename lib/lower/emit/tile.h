@@ -16,8 +16,8 @@ typedef struct Tile {
   Val memory;
   Val first_row, height; // of the tile at hand
   Val part, panel;       // of a contraction's sum, and of its columns
-  Val abreast;           // columns of tiles that a transposition takes together
   int used;              // vectors of that panel, if not all
+  Val abreast;           // columns of tiles that a transposition takes together
 } Tile;
 
 Tile describe_tile(Emitter *e);

@@ -21,8 +21,7 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
 
 // A brief sum feels a large tile's trip through the stack. Sparing it that repeats the epilogue's
 // code for each row, so the epilogue must be short.
-static bool can_store_directly(const Target *target, const Kernel *k, NodeList nodes) {
-  if (target->registers < 32) return false;
+static bool can_store_directly(const Kernel *k, NodeList nodes) {
   for (int i = 0; i < nodes.count; i++)
     if (nodes.items[i]->kind >= NODE_SQRT) return false; // these and SCALE take many instructions
   return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
@@ -32,5 +31,5 @@ static bool can_store_directly(const Target *target, const Kernel *k, NodeList n
 
 void plan_sum(Lowering *l, Kernel *k, NodeList nodes) {
   cut_deep_sum(l, k);
-  k->direct = can_store_directly(l->target, k, nodes);
+  k->direct = can_store_directly(k, nodes);
 }

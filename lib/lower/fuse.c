@@ -11,13 +11,14 @@
 
 // These bound the size of a kernel, and with it compile time and the depth of every recursion.
 enum { MAX_NODES = 256, MAX_LOADED = MAX_BUFFERS / 2 };
+enum { WORTH_A_KERNEL = 8192 }; // elements
 #define MAX_REREADING 1.5
 
 // A kernel in the making.
 typedef struct Group {
   Definition *root;
   int nodes, loads;
-  bool has_reduction;
+  bool has_reduction, has_polynomial;
 } Group;
 
 // How a stage is read: at `at`, in the variables of a group's root and of `scope`'s reduction.
@@ -65,6 +66,12 @@ static bool narrows(const Stage *stage, NodeList nodes) {
   return false;
 }
 
+// A tile of few registers has too few vectors in a row to hide a polynomial's latency.
+static bool needs_own_lanes(const Lowering *l, const Group *group) {
+  return group->has_polynomial && l->target->registers < 32 &&
+         typical(group->root->target->stage->size) >= WORTH_A_KERNEL;
+}
+
 static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeList nodes,
                        int loads) {
   const Stage *stage = d->target->stage;
@@ -82,7 +89,7 @@ static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeLis
   uint64_t variables = variables_of(use->at, d->rank);
   if (evaluations(use, variables) > MAX_REREADING * typical(stage->size)) return false;
   if (d->tiling) // it brings its own loops, which the root must have too
-    return !root->tiling && !group->has_reduction && !use->guarded && root->rank == d->rank &&
+    return !root->tiling && !needs_own_lanes(l, group) && !group->has_reduction && !use->guarded && root->rank == d->rank &&
            same_point(root->shape, d->shape, d->rank) && is_identity(l, d, use->at);
   // No tiling passes a guard, so wider elements, such as sums before a rescaling, may be stored
   // instead.
@@ -149,6 +156,7 @@ static void decide(Lowering *l, Use *uses, Definition *d) {
     group->nodes += nodes.count;
   group->loads += loads;
   group->has_reduction |= node_find(nodes, NODE_REDUCE) != NULL;
+  for (int i = 0; i < nodes.count; i++) group->has_polynomial |= nodes.items[i]->kind >= NODE_EXP;
   add_uses(l, uses, d, use, nodes);
 }
 

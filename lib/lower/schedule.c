@@ -5,7 +5,7 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { SHORT_LOOP = 4, SIMPLE_NODES = 16 };
+enum { SHORT_LOOP = 4, SIMPLE_NODES = 16, POLYNOMIAL_VECTORS = 8 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
 
 typedef struct Scheduler {
@@ -204,7 +204,7 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     widest = MAX(widest, MIN(type_info[n->type].size, 4));
     // A long polynomial waits on itself unless there are several to interleave. exp's is short.
     if (n->kind >= NODE_EXP && s->kernel->stores.count == 1)
-      vectors = MAX(vectors, l->target->registers / (n->kind >= NODE_LOG ? 4 : 8));
+      vectors = MAX(vectors, n->kind >= NODE_LOG ? POLYNOMIAL_VECTORS : POLYNOMIAL_VECTORS / 2);
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;

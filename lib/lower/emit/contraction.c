@@ -23,9 +23,11 @@ typedef struct Block {
 int steps_per_turn(const Emitter *e) {
   Node dot = e->kernel->tile;
   Extent extent = dot->count ? dot->extents[dot->count - 1]->terms[0].extent : NULL;
-  bool even = extent && extent_is_constant(extent) && extent->value % 2 == 0;
-  int least = e->target->registers < 32 ? MAX_UNROLLED_DEPTH + 1 : LONG_SUM;
-  return even && extent->value >= least && !uses_matrix_unit(e->kernel) ? 2 : 1;
+  bool few = e->target->registers < 32; // then a step is brief beside the loop's own work
+  if (!extent || !extent_is_constant(extent) || uses_matrix_unit(e->kernel) ||
+      extent->value < (few ? MAX_UNROLLED_DEPTH + 1 : LONG_SUM))
+    return 1;
+  return few && is_float(dot->type) && extent->value % 4 == 0 ? 4 : extent->value % 2 ? 1 : 2;
 }
 
 // The first `lanes` sums of neighbouring lanes, in `a` and then in `b`.

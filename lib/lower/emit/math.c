@@ -5,7 +5,7 @@
 
 #include "lower/emit/emit.h"
 
-enum { FRACTION_BITS = 23, F32_BIAS = 127 };
+enum { FRACTION_BITS = 23, F32_BIAS = 127, WIDE_VECTORS = 4 };
 // Adding this rounds to an integer, and leaves that integer in the low bits.
 #define ROUNDER_F32 0x1.8p23
 #define ROUNDER_F64 0x1.8p52
@@ -26,9 +26,27 @@ static Val signed_as(Emitter *e, Val x, Val sign) {
   return intrinsic(e, "llvm.copysign", (Val[]){x, sign}, 2);
 }
 
+// With few registers, LLVM would finish one part of a wide vector before it began the next, and
+// every step would wait for the last. A loop keeps the parts abreast.
+static Val horner_loop(Emitter *e, Val x, Val sum, const double *coefficients, int count) {
+  Val table = real_table(e, coefficients, count);
+  Level *level = e->level;
+  e->level = level_after(e, &x, 1);
+  Counter loop = {integer(e, 1 - count), integer(e, 1), .carried = &sum, .count = 1};
+  open_loop(e, &loop);
+  Val place = element_at(e, e->f32, table, sub(e, integer(e, 0), loop.index));
+  sum = multiply_add(e, sum, x, load(in_place(e), e->f32, place));
+  close_loop(e, &loop);
+  e->level = level;
+  return sum;
+}
+
 static Val horner(Emitter *e, Val x, const double *coefficients, int count) {
-  Val sum = like_real(x, coefficients[count - 1]);
-  for (int i = count - 2; i >= 0; i--) sum = multiply_add(e, sum, x, like_real(x, coefficients[i]));
+  Val sum = multiply_add(e, like_real(x, coefficients[count - 1]), x,
+                         like_real(x, coefficients[count - 2]));
+  if (e->target->registers < 32 && lane_count(x) >= WIDE_VECTORS * target_lanes(e->target))
+    return horner_loop(e, x, sum, coefficients, count - 2);
+  for (int i = count - 3; i >= 0; i--) sum = multiply_add(e, sum, x, like_real(x, coefficients[i]));
   return sum;
 }
 #define POLYNOMIAL(e, x, ...)                                                                      \

@@ -34,17 +34,19 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
          extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, share)), 0);
 }
 
-// Of one step of the sum, in multiplies.
-static double step_cost(int height, int vectors) {
-  return height * vectors + 0.5 * (height + vectors);
+// Of one step of the sum, in multiplies. Few sums wait for one another, and the low tiles of few
+// registers feel their panel more.
+static double step_cost(const Target *target, int height, int vectors) {
+  return MAX(height * vectors, BUSY_SUMS) + 0.5 * height + (target->registers < 32 ? 1 : 0.5) * vectors;
 }
 
-static double cost_of_panels(const Tiling *t, int64_t columns, int vectors, int share) {
+static double cost_of_panels(const Target *target, const Tiling *t, int64_t columns, int vectors,
+                             int share) {
   int64_t full = columns / t->width, used = ceil_div(columns % t->width * vectors, t->width);
   if (used && (share > 1 || !narrows_last_panel(full, vectors, used))) used = vectors;
   if (used) used = MIN(MAX(used, ceil_div(BUSY_SUMS, t->height)), vectors);
-  return (double)full * step_cost(t->height, vectors) +
-         (used ? step_cost(t->height, (int)used) : 0);
+  return (double)full * step_cost(target, t->height, vectors) +
+         (used ? step_cost(target, t->height, (int)used) : 0);
 }
 
 // How full the tiles are, for the fewest rows that there can be. A short tile takes nearly as long
@@ -55,13 +57,13 @@ static double row_use(int64_t rows, int height) {
 
 // The tallest tile that the registers hold, or a lower one that divides the rows better.
 static int choose_height(const Target *target, int64_t rows, int vectors) {
-  int most = MIN(MAX_HEIGHT, (target->registers - vectors - (target->has_fma ? 2 : 3)) / vectors);
+  int most = MIN(MAX_HEIGHT, (target->registers - vectors - (target->has_fma ? 1 : 3)) / vectors);
   if (most > 4) most -= most % 2;
   int best = most;
   for (int height = most - 1;
        rows > most && height >= LEAST_HEIGHT && height * vectors >= BUSY_SUMS; height--)
-    if (row_use(rows, height) * height / step_cost(height, vectors) >
-        row_use(rows, best) * best / step_cost(best, vectors))
+    if (row_use(rows, height) * height / step_cost(target, height, vectors) >
+        row_use(rows, best) * best / step_cost(target, best, vectors))
       best = height;
   return best;
 }
@@ -73,25 +75,25 @@ static double tile_merit(Lowering *l, const Contraction *c, const Tiling *t, int
   double columns = typical(c->result.shape[c->result.rank - 1]), products = t->height * vectors;
   double steps = typical_depth(l, c->reduced, c->depth) / c->products.group / share;
   double merit = columns / t->width * products /
-                 cost_of_panels(t, (int64_t)MIN(columns, INT32_MAX), vectors, share);
+                 cost_of_panels(l->target, t, (int64_t)MIN(columns, INT32_MAX), vectors, share);
   return merit * steps / (steps + 3 - 3.0 / share);
 }
 
 // Returns how many lanes each column has.
 static int choose_tile(Lowering *l, const Contraction *c, Tiling *tiling) {
   int lanes = l->target->vector_bytes / type_info[c->products.sum].size, chosen = 1;
-  int64_t rows = row_count(l, c, c->first_row)->range.low;
+  Range rows = row_count(l, c, c->first_row)->range;
   double best = 0;
   for (int vectors = 1; vectors <= MAX_VECTORS; vectors++) {
     // LLVM takes apart narrow vectors whose length is no power of two.
     if (vectors == 3 && result_of(l)->type != TJ_F32) continue;
     Tiling t = {.first_row = c->first_row, .end_row = c->end_row};
-    t.height = choose_height(l->target, rows, vectors);
+    t.height = (int)MIN(choose_height(l->target, rows.low, vectors), MAX(rows.high, 1));
     for (int share = 1; share == 1 || (share < lanes && can_share(l, c, share, vectors));
          share *= 2) {
       t.width = vectors * lanes / share;
       double merit = tile_merit(l, c, &t, vectors, share);
-      if (rows > MAX_HEIGHT) merit *= row_use(rows, t.height);
+      if (rows.low > t.height) merit *= row_use(rows.low, t.height);
       if (merit <= best) continue;
       best = merit;
       *tiling = t;

@@ -89,8 +89,9 @@ static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeLis
   uint64_t variables = variables_of(use->at, d->rank);
   if (evaluations(use, variables) > MAX_REREADING * typical(stage->size)) return false;
   if (d->tiling) // it brings its own loops, which the root must have too
-    return !root->tiling && !needs_own_lanes(l, group) && !group->has_reduction && !use->guarded && root->rank == d->rank &&
-           same_point(root->shape, d->shape, d->rank) && is_identity(l, d, use->at);
+    return !root->tiling && !needs_own_lanes(l, group) && !group->has_reduction && !use->guarded &&
+           root->rank == d->rank && same_point(root->shape, d->shape, d->rank) &&
+           is_identity(l, d, use->at);
   // No tiling passes a guard, so wider elements, such as sums before a rescaling, may be stored
   // instead.
   if (use->guarded && narrows(stage, nodes)) return false;

@@ -99,14 +99,8 @@ static void multiply_turn(Emitter *e, Block *block, Extent variable, Val turn) {
 // The part of a's guard that is the same for all rows and all steps of `inner`, or NULL. Where it
 // fails there is nothing to add, as for a tap that a phase of transpose_conv2d lacks.
 static Val shared_guard(Emitter *e, const Tile *t, Extent inner) {
-  Extent guard = e->kernel->tile->args[0]->index;
-  Val holds = NULL;
-  for (int i = 0; i < (guard->kind == EXTENT_ALL ? guard->count : 1); i++) {
-    Extent part = guard->kind == EXTENT_ALL ? guard->terms[i].extent : guard;
-    if (!(part->variables & (t->rows->variable->variables | inner->variables)))
-      holds = both(e, holds, emit_condition(e, part));
-  }
-  return holds;
+  return emit_condition_part(e, e->kernel->tile->args[0]->index,
+                             t->rows->variable->variables | inner->variables, false);
 }
 
 static void multiply_from(Emitter *e, Block *block, int depth) {

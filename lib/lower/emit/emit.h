@@ -149,6 +149,8 @@ void bind_variable(Emitter *e, Extent variable, Val value);
 Val emit_extent(Emitter *e, Extent extent);
 // Whether it is not negative; NULL if that is certain.
 Val emit_condition(Emitter *e, Extent condition);
+// Only those of its clauses that depend on any of the variables, or only the others.
+Val emit_condition_part(Emitter *e, Extent condition, uint64_t variables, bool depends);
 // The address of a lane of a load, or of its first, whatever its guard.
 Val emit_lane_address(Emitter *e, Node load, Val lane);
 Val emit_address(Emitter *e, Node load);

@@ -91,9 +91,10 @@ static Val emit_lane_bound(Emitter *e, Extent condition) {
   Val x = emit_sum(e, condition, lane.extent);
   if (lane_count(x)) return NULL;
   if (lane.factor > 0) x = sub(e, integer(e, 0), x);
-  x = least(e, greatest(e, x, integer(e, -1)), integer(e, e->lanes));
   // One register's worth, if that can count the lanes.
   int bits = MIN(MAX(8 * e->target->vector_bytes / e->lanes, e->lanes > INT8_MAX ? 16 : 8), 32);
+  if (bits < 32 || condition->range.low < INT32_MIN / 2 || condition->range.high > INT32_MAX / 2)
+    x = least(e, greatest(e, x, integer(e, -1)), integer(e, e->lanes));
   Type narrow = LLVMIntTypeInContext(e->context, (unsigned)bits);
   return compare(e, lane.factor > 0 ? LLVMIntSGE : LLVMIntSLE, iota(narrow, e->lanes),
                  cast(e, LLVMTrunc, x, narrow));
@@ -110,6 +111,15 @@ Val emit_condition(Emitter *e, Extent condition) {
   Val value = emit_extent(e, condition);
   return is_known(value, &known) && known >= 0 ? NULL
                                                : compare(e, LLVMIntSGE, value, integer(e, 0));
+}
+
+Val emit_condition_part(Emitter *e, Extent condition, uint64_t variables, bool depends) {
+  Val all = NULL;
+  for (int i = 0; i < (condition->kind == EXTENT_ALL ? condition->count : 1); i++) {
+    Extent part = condition->kind == EXTENT_ALL ? condition->terms[i].extent : condition;
+    if (!(part->variables & variables) != depends) all = both(e, all, emit_condition(e, part));
+  }
+  return all;
 }
 
 // ---- Addresses
@@ -237,9 +247,13 @@ static Val load_elements(Emitter *e, Node n, Type element) {
   }
   Val picked = emit_picked(e, n);
   if (picked) return picked;
-  Val address = stride && is_known(stride, &known) && known == 1 ? emit_address(e, n)
-                                                                 : lane_addresses(e, n, stride);
-  return load_vector(e, element, address, both(e, e->mask, emit_condition(e, n->index)));
+  if (!stride || !is_known(stride, &known) || known != 1)
+    return load_vector(e, element, lane_addresses(e, n, stride),
+                       both(e, e->mask, emit_condition(e, n->index)));
+  // Choosing an address is cheaper than spreading a condition over the lanes.
+  Val address = emit_address(e, n), holds = emit_condition_part(e, n->index, LANE_BIT, false);
+  return load_vector(e, element, holds ? choose(e, holds, address, e->zeros) : address,
+                     both(e, e->mask, emit_condition_part(e, n->index, LANE_BIT, true)));
 }
 
 Val emit_load(Emitter *e, Node load) {

@@ -37,7 +37,8 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
 // Of one step of the sum, in multiplies. Few sums wait for one another, and the low tiles of few
 // registers feel their panel more.
 static double step_cost(const Target *target, int height, int vectors) {
-  return MAX(height * vectors, BUSY_SUMS) + 0.5 * height + (target->registers < 32 ? 1 : 0.5) * vectors;
+  return MAX(height * vectors, BUSY_SUMS) + 0.5 * height +
+         (target->registers < 32 ? 1 : 0.5) * vectors;
 }
 
 static double cost_of_panels(const Target *target, const Tiling *t, int64_t columns, int vectors,

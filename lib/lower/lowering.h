@@ -237,7 +237,7 @@ Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
 void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 // Kernel.crowded, for a transposition that has no loops yet.
-Extent crowding(Lowering *l, const Kernel *kernel, Extent row, Extent column);
+Extent crowding(Lowering *l, const Kernel *kernel, Extent row, Extent column, int side);
 // Whether it is likely to come from memory, and not from the core's own cache.
 bool is_far(const Stage *stage);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);

@@ -6,7 +6,8 @@
 #include "lower/lowering.h"
 
 enum { SHORT_LOOP = 4, SIMPLE_NODES = 16, POLYNOMIAL_VECTORS = 8 };
-enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, MIN_TRANSPOSED = 8, SHORT_ROW_BYTES = 2048 };
+enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, SHORT_ROW_BYTES = 2048 };
+enum { MIN_TRANSPOSED = 8, LARGE_TRANSPOSED = 128 };
 
 typedef struct Scheduler {
   Lowering *l;
@@ -320,11 +321,20 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
+// A tile of a large matrix spans whole lines, even where a register does not.
+static int transposed_side(const Scheduler *s, int along, int last) {
+  int line = CACHE_LINE / 4;
+  bool large = MIN(s->shape[along]->range.high, s->shape[last]->range.high) >= LARGE_TRANSPOSED;
+  return large && is_contiguous(s->l, s->kernel->tile->offset, variable(s, along), line)
+             ? line
+             : target_lanes(s->l->target);
+}
+
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {
   Kernel *k = s->kernel;
   Extent rows = variable(s, along);
-  int lanes = target_lanes(s->l->target);
-  k->crowded = crowding(s->l, k, rows, variable(s, last));
+  int lanes = transposed_side(s, along, last);
+  k->crowded = crowding(s->l, k, rows, variable(s, last), lanes);
   k->spare_tile = !extent_is(k->crowded, 0) && k->tile->stage->kind == STAGE_INPUT &&
                   k->stores.items[0].target->stage->kind == STAGE_OUTPUT;
   for (int i = 0; i < last; i++) {

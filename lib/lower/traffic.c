@@ -61,19 +61,19 @@ static Extent stride_past(Lowering *l, Node access, Extent variable, int bytes) 
 
 // 1 if both sides are long, either stride crowds, and the source's is whole lines, so that one
 // shift aligns all its rows.
-Extent crowding(Lowering *l, const Kernel *k, Extent row, Extent column) {
+Extent crowding(Lowering *l, const Kernel *k, Extent row, Extent column, int side) {
   Extents *x = l->extents;
   Node load = k->tile;
-  if (target_lanes(l->target) * type_info[load->type].size != CACHE_LINE || k->serial ||
+  if (side * type_info[load->type].size != CACHE_LINE || k->serial ||
       !is_contiguous(l, load->offset, row, 0))
     return number(l, 0);
   Extent flaws =
       extent_add(x, stride_past(l, load, column, CACHE_LINE),
                  extent_min(x, stride_past(l, load, column, CROWDING_STRIDE),
                             stride_past(l, k->stores.items[0].target, row, CROWDING_STRIDE)));
-  Extent side = extent_min(x, extent_of(l, row), extent_of(l, column));
-  Extent room =
-      extent_min(x, extent_affine(x, side, 1, 1 - LEAST_CROWDED), extent_affine(x, flaws, -1, 1));
+  Extent shorter = extent_min(x, extent_of(l, row), extent_of(l, column));
+  Extent room = extent_min(x, extent_affine(x, shorter, 1, 1 - LEAST_CROWDED),
+                           extent_affine(x, flaws, -1, 1));
   return extent_max(x, extent_min(x, room, number(l, 1)), number(l, 0));
 }
 

@@ -177,6 +177,8 @@ void fetch_column(Emitter *e, const Tile *t, Val lane) {
   bind_variable(e, t->rows->variable, t->first_row);
   if (!distance_ahead(e->kernel, load)) return;
   Val here = emit_lane_address(e, load, lane);
+  prefetch(e, element_at(e, t->row, here, integer(e, TILES_DOWN)), 1);
+  if (finds_rows(e->target) && !LLVMIsNull(emit_extent(e, e->kernel->crowded))) return;
   // Crowded rows are quick only in runs, so a few tiles swap their places with those of the lanes.
   Val run = times(e, emit_extent(e, e->kernel->crowded), RUN_LINES - 1);
   Val tile = divide_up(e, t->first_row, integer(e, t->lanes));
@@ -184,5 +186,4 @@ void fetch_column(Emitter *e, const Tile *t, Val lane) {
   Val across = add(e, add(e, lane, swap), times(e, t->abreast, t->lanes));
   prefetch(
       e, element_at(e, t->row, emit_lane_address(e, load, across), sub(e, integer(e, 0), swap)), 2);
-  prefetch(e, element_at(e, t->row, here, integer(e, TILES_DOWN)), 1);
 }

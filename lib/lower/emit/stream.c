@@ -39,15 +39,32 @@ static void stream_in_order(Emitter *e, Node target, Val value, Val address) {
   if (widest > least) stream_if(e, negated(e, wide), value, address, least);
 }
 
-// Lane i moves to i + count, in the form that LLVM knows as one permutation.
-static Val rotated(Emitter *e, Val v, Val count) {
-  Val from = sub(e, iota(e->i32, e->lanes), count), result = LLVMGetPoison(LLVMTypeOf(v));
-  from = op(e, LLVMAnd, from, like_int(from, e->lanes - 1));
+// Lane i takes lane i - count, in the form that LLVM knows as one permutation.
+static Val rotated_register(Emitter *e, Val v, Val count) {
+  int lanes = lane_count(v);
+  Val from = sub(e, iota(e->i32, lanes), count), result = LLVMGetPoison(LLVMTypeOf(v));
+  from = op(e, LLVMAnd, from, like_int(from, lanes - 1));
   LLVMBuilderRef b = in_place(e);
-  for (int i = 0; i < e->lanes; i++) {
+  for (int i = 0; i < lanes; i++) {
     Val source = LLVMBuildExtractElement(b, from, integer(e, i), "");
     result = LLVMBuildInsertElement(b, result, LLVMBuildExtractElement(b, v, source, ""),
                                     integer(e, i), "");
+  }
+  return result;
+}
+
+// The same for several registers: each is rotated, and then every lane picks one of them.
+static Val rotated(Emitter *e, Val v, Val count) {
+  int lanes = target_lanes(e->target), order[MAX_LANES];
+  Val from = sub(e, iota(e->i32, e->lanes), count), result = NULL;
+  from = op(e, LLVMAnd, from, like_int(from, e->lanes - 1));
+  for (int first = 0; first < e->lanes; first += lanes) {
+    for (int i = 0; i < e->lanes; i++) order[i] = first + i % lanes;
+    Val part = rotated_register(e, shuffle(e, v, v, order, lanes), count);
+    for (int i = 0; i < e->lanes; i++) order[i] = i % lanes;
+    part = shuffle(e, part, part, order, e->lanes);
+    result =
+        first ? choose(e, compare(e, LLVMIntSLT, from, like_int(from, first)), result, part) : part;
   }
   return result;
 }

@@ -5,20 +5,23 @@ enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
 // Crowded rows all have the same place in their pages. Writing a few lines of each varies it.
 enum { CACHED_ABREAST = 4, STREAMED_ABREAST = 2 };
 
-static void load_columns(Emitter *e, const Tile *t, Val *columns) {
+// A square of the tile that fits the registers, from its row `down` and its column `across`.
+static void load_columns(Emitter *e, const Tile *t, Val down, Val across, Val *columns) {
   Node node = e->kernel->tile;
   Binding lane = e->bindings[LANE_VARIABLE];
-  Val rows = iota(e->i64, t->lanes), rest = emit_extent(e, e->kernel->lanes.rest);
+  Val first = add(e, t->first_row, down), rest = emit_extent(e, e->kernel->lanes.rest);
   int64_t height;
   bool whole = is_known(t->height, &height) && height == t->lanes;
-  Val inside = whole ? NULL : compare(e, LLVMIntSLT, rows, t->height);
-  for (int i = 0; i < t->lanes; i++) {
-    bind_variable(e, e->kernel->lanes.lane, integer(e, i));
-    bind_variable(e, t->rows->variable, add(e, rows, t->first_row));
+  Val left = cast(e, LLVMTrunc, sub(e, t->height, down), e->i32);
+  Val inside = whole ? NULL : compare(e, LLVMIntSLT, iota(e->i32, e->lanes), left);
+  for (int i = 0; i < e->lanes; i++) {
+    Val column = add(e, across, integer(e, i));
+    bind_variable(e, e->kernel->lanes.lane, column);
+    bind_variable(e, t->rows->variable, add(e, iota(e->i64, e->lanes), first));
     Val holds = emit_condition(e, node->index);
-    if (e->mask) holds = both(e, holds, compare(e, LLVMIntSLT, integer(e, i), rest));
-    bind_variable(e, t->rows->variable, t->first_row);
-    Val address = emit_lane_address(e, node, integer(e, i));
+    if (e->mask) holds = both(e, holds, compare(e, LLVMIntSLT, column, rest));
+    bind_variable(e, t->rows->variable, first);
+    Val address = emit_lane_address(e, node, column);
     // Even a load that is wholly masked is slow if its page is absent.
     bool uniform = holds && !lane_count(holds);
     if (uniform) address = choose(e, holds, address, e->zeros);
@@ -27,25 +30,54 @@ static void load_columns(Emitter *e, const Tile *t, Val *columns) {
   e->bindings[LANE_VARIABLE] = lane;
 }
 
+// Swaps the two quarters that are off the diagonal, so that each can be transposed where it is.
+static void swap_quarters(Emitter *e, Val *v, int side) {
+  int half = side / 2, order[2][MAX_TILE_HEIGHT];
+  for (int i = 0; i < side; i++) order[1][i] = (order[0][i] = i % half + i / half * side) + half;
+  for (int i = 0; i < half; i++) {
+    Val upper = v[i], lower = v[half + i];
+    v[i] = shuffle(e, upper, lower, order[0], side);
+    v[half + i] = shuffle(e, upper, lower, order[1], side);
+  }
+}
+
 // Interleaving the first half of the vectors with the second, log2(lanes) times over, turns columns
 // into rows. The rounds stay a loop, since LLVM is slow to think about chains of shuffles.
-static void transpose_tile(Emitter *e, Tile *t) {
+static void transpose_square(Emitter *e, const Tile *t, Val down, Val across) {
+  int side = e->lanes;
   Val v[MAX_TILE_HEIGHT] = {0}, before[MAX_TILE_HEIGHT] = {0};
   int order[2][MAX_TILE_HEIGHT];
-  for (int i = 0; i < 2 * t->lanes; i++)
-    order[i / t->lanes][i % t->lanes] = i / 2 + i % 2 * t->lanes;
-  load_columns(e, t, v);
-  Counter rounds = {integer(e, 0), integer(e, __builtin_ctz((unsigned)t->lanes)), .carried = v,
-                    .count = t->lanes};
+  load_columns(e, t, down, across, v);
+  // AVX2 interleaves only within the halves of a register.
+  int group = side * type_info[e->kernel->tile->type].size == 32 && side == 8 ? side / 2 : side;
+  if (group < side) swap_quarters(e, v, side);
+  for (int i = 0; i < side; i++)
+    order[1][i] = (order[0][i] = i / group * group + i % group / 2 + i % 2 * side) + group / 2;
+  Counter rounds = {integer(e, 0), integer(e, __builtin_ctz((unsigned)group)), .carried = v,
+                    .count = side};
   open_loop(e, &rounds);
-  for (int i = 0; i < t->lanes; i++) before[i] = v[i];
-  for (int i = 0; i < t->lanes; i++)
-    v[i] = shuffle(e, before[i / 2], before[(i + t->lanes) / 2], order[i % 2], t->lanes);
+  for (int i = 0; i < side; i++) before[i] = v[i];
+  for (int i = 0; i < side; i++) {
+    int first = i / group * group + i % group / 2;
+    v[i] = shuffle(e, before[first], before[first + group / 2], order[i % 2], side);
+  }
   close_loop(e, &rounds);
-  for (int i = 0; i < t->lanes; i++) {
-    Val place = element_at(e, t->row, t->memory, integer(e, i));
+  Val corner = element_at(e, t->element, element_at(e, t->row, t->memory, down), across);
+  for (int i = 0; i < side; i++) {
+    Val place = element_at(e, t->row, corner, integer(e, i));
     store(in_place(e), v[i], place);
   }
+}
+
+static void transpose_tile(Emitter *e, Tile *t) {
+  int side = e->lanes = target_lanes(e->target);
+  Counter across = {integer(e, 0), .end = integer(e, t->lanes / side)}, down = across;
+  open_loop(e, &across);
+  open_loop(e, &down);
+  transpose_square(e, t, times(e, down.index, side), times(e, across.index, side));
+  close_loop(e, &down);
+  close_loop(e, &across);
+  e->lanes = t->lanes;
   store_tile(e, t, NULL);
 }
 
@@ -119,7 +151,8 @@ void emit_transposition(Emitter *e, const Val *range) {
   Val streams = emit_streams(e);
   Val abreast = integer(e, CACHED_ABREAST);
   if (streams) {
-    abreast = choose(e, streams, integer(e, STREAMED_ABREAST), abreast);
+    if (e->target->vector_bytes == CACHE_LINE)
+      abreast = choose(e, streams, integer(e, STREAMED_ABREAST), abreast);
     size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
     c.stored =
         LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);

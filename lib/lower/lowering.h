@@ -14,6 +14,7 @@
 
 // A reduction of fewer rows than this reads them side by side, which the processor can follow.
 enum { FEW_STREAMS = 32 };
+enum { WIDEST_VECTORS = 32 }; // in the lanes of a loop nest
 
 // How a definition wants its loops. It passes to the consumer that the definition is inlined into.
 typedef struct Tiling {

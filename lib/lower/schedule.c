@@ -183,7 +183,7 @@ static Node reduce_across(void *context, Node n) {
 }
 
 // Whether a simple reduction goes down the columns of a large matrix. Memory is quick only if each
-// row gives a long run, so all the registers then hold totals.
+// row gives a long run, so there are then as many totals as the best processors have registers.
 static bool reads_far_rows(const Scheduler *s, NodeList nodes, Node reduce) {
   Extent row = reduce->extents[0];
   if (s->kernel->stores.count > 1 || nodes.count > SIMPLE_NODES || row->range.high < FEW_STREAMS)
@@ -209,7 +209,7 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
-    vectors = reads_far_rows(s, nodes, n) ? l->target->registers : REDUCTION_VECTORS;
+    vectors = reads_far_rows(s, nodes, n) ? WIDEST_VECTORS : REDUCTION_VECTORS;
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;

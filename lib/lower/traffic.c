@@ -96,7 +96,10 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
   // A scratch stage is mostly a band's window, and unrolled outputs have many streams.
   bool far = access->stage->kind == STAGE_INPUT && is_far(access->stage) && k->stores.count == 1;
   int lead = (far ? FAR_LEAD_BYTES : LEAD_BYTES) / type_info[access->type].size;
-  if (lanes.lane) lead = MAX(lead, LEAD_TURNS * lane_width(lanes));
+  int width = lanes.lane ? lane_width(lanes) : 0;
+  // The widest lanes go down columns, where each turn opens another page.
+  if (lead < LEAD_TURNS * width || width >= WIDEST_VECTORS * target_lanes(l->target))
+    lead = LEAD_TURNS * width;
   Extent vectors = lanes.lane ? extent_of(l, lanes.variable) : NULL;
   for (int i = nodes.count - 1; i >= 0; i--) { // the innermost reduction comes last
     Node n = nodes.items[i];

@@ -14,7 +14,6 @@
 
 // A reduction of fewer rows than this reads them side by side, which the processor can follow.
 enum { FEW_STREAMS = 32 };
-enum { WIDEST_VECTORS = 32 }; // in the lanes of a loop nest
 
 // How a definition wants its loops. It passes to the consumer that the definition is inlined into.
 typedef struct Tiling {
@@ -239,8 +238,8 @@ void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
 void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 // Kernel.crowded, for a transposition that has no loops yet.
 Extent crowding(Lowering *l, const Kernel *kernel, Extent row, Extent column, int side);
-// Whether it is likely to come from memory, and not from the core's own cache.
-bool is_far(const Stage *stage);
+// For the totals of a reduction down its columns; 0 if it is near enough for any number.
+int vectors_down_columns(const Target *target, const Stage *stage);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);
 // Reuses `buffer`. Also fills in kernel->symbols.
 Text kernel_text(Lowering *l, Kernel *kernel, Text buffer);

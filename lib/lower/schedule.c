@@ -182,17 +182,19 @@ static Node reduce_across(void *context, Node n) {
                    (Extent[]){lanes.variable, lanes.lane, lanes.full, lanes.rest});
 }
 
-// Whether a simple reduction goes down the columns of a large matrix. Memory is quick only if each
-// row gives a long run, so there are then as many totals as the best processors have registers.
-static bool reads_far_rows(const Scheduler *s, NodeList nodes, Node reduce) {
+// Of a reduction that leaves the lanes to the loop round it: more, if it is simple and goes down
+// the columns of a large matrix.
+static int vectors_of_totals(const Scheduler *s, NodeList nodes, Node reduce) {
   Extent row = reduce->extents[0];
+  int vectors = REDUCTION_VECTORS;
   if (s->kernel->stores.count > 1 || nodes.count > SIMPLE_NODES || row->range.high < FEW_STREAMS)
-    return false;
+    return vectors;
   for (int i = 0; i < nodes.count; i++) {
     Node n = nodes.items[i];
-    if (n->kind == NODE_LOAD && n->variables & row->variables && is_far(n->stage)) return true;
+    if (n->kind == NODE_LOAD && n->variables & row->variables)
+      vectors = MAX(vectors, vectors_down_columns(s->l->target, n->stage));
   }
-  return false;
+  return vectors;
 }
 
 // Lanes for the innermost loop of a nest: none if a reduction would rather have them.
@@ -209,7 +211,7 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
-    vectors = reads_far_rows(s, nodes, n) ? WIDEST_VECTORS : REDUCTION_VECTORS;
+    vectors = vectors_of_totals(s, nodes, n);
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;

@@ -12,6 +12,7 @@ enum {
   LEAD_BYTES = 2048,     // between a prefetch and its use
   FAR_LEAD_BYTES = 8192, // what memory can deliver while one line is on its way
   LEAD_TURNS = 4,        // of the loop, if that is more
+  WIDEST_VECTORS = 32,   // in the lanes of a loop nest
   LEAST_FETCHED_BYTES = 32 << 10,
   MANY_STORES = 16,
   CROWDING_STRIDE = 1024, // bytes
@@ -19,9 +20,19 @@ enum {
 };
 
 // An input of unknown size is taken to be large, since a graph may do little but stream through it.
-bool is_far(const Stage *stage) {
+static double likely_bytes(const Stage *stage) {
   double size = stage->kind == STAGE_INPUT ? (double)stage->size->range.high : typical(stage->size);
-  return size * type_info[stage->type].size > FAR_BYTES;
+  return size * type_info[stage->type].size;
+}
+
+static bool is_far(const Stage *stage) { return likely_bytes(stage) > FAR_BYTES; }
+
+// Memory is quick only if each row gives a long run. That is worth all the registers, and beyond
+// the last cache, more totals than they hold.
+int vectors_down_columns(const Target *target, const Stage *stage) {
+  return likely_bytes(stage) > STREAMED_BYTES ? WIDEST_VECTORS
+         : is_far(stage)                      ? target->registers
+                                              : 0;
 }
 
 // A large result that is only written need not be read into the cache first. That pays only if

@@ -323,13 +323,14 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
-// A tile of a large matrix spans whole lines, even where a register does not.
+// A tile of a large matrix spans whole lines if that takes no more than two registers.
 static int transposed_side(const Scheduler *s, int along, int last) {
-  int line = CACHE_LINE / 4;
+  int lanes = target_lanes(s->l->target), line = CACHE_LINE / 4;
   bool large = MIN(s->shape[along]->range.high, s->shape[last]->range.high) >= LARGE_TRANSPOSED;
-  return large && is_contiguous(s->l, s->kernel->tile->offset, variable(s, along), line)
+  return large && 2 * lanes == line &&
+                 is_contiguous(s->l, s->kernel->tile->offset, variable(s, along), line)
              ? line
-             : target_lanes(s->l->target);
+             : lanes;
 }
 
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {

@@ -46,6 +46,7 @@ typedef struct Emitter {
 } Emitter;
 
 enum { MAX_CARRIED = 32 };
+enum { WIDE_VECTORS = 4 }; // registers that make a vector wide, where there are only 16
 
 // ---- builder.c
 

@@ -142,6 +142,9 @@ static void loop_vectors(Emitter *e, Lanes lanes, Counter loop, Val rest, Vector
 static void loop_rest(Emitter *e, Lanes lanes, Counter loop, Val rest, VectorBody *body,
                       void *context) {
   int64_t count, narrow = (int64_t)NARROW_VECTORS * target_lanes(e->target);
+  // Half of it, where few registers make it dear and masks are slow.
+  if (e->target->registers < 32 && e->lanes >= WIDE_VECTORS * target_lanes(e->target))
+    narrow = MIN(narrow, e->lanes / 2);
   if (e->kernel->tile || loop.carried || e->lanes <= narrow) {
     loop_vectors(e, lanes, loop, rest, body, context);
     return;

@@ -5,7 +5,7 @@
 
 #include "lower/emit/emit.h"
 
-enum { FRACTION_BITS = 23, F32_BIAS = 127, WIDE_VECTORS = 4 };
+enum { FRACTION_BITS = 23, F32_BIAS = 127 };
 // Adding this rounds to an integer, and leaves that integer in the low bits.
 #define ROUNDER_F32 0x1.8p23
 #define ROUNDER_F64 0x1.8p52

@@ -34,9 +34,10 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
          extent_is(extent_mod(l->extents, extent_of(l, inner), number(l, share)), 0);
 }
 
-// Of one step of the sum, in multiplies. Few sums wait for one another, and the low tiles of few
-// registers feel their panel more.
+// Of one step of the sum, in multiplies. Where those are fused, few sums wait for one another, and
+// the low tiles of few registers feel their panel more.
 static double step_cost(const Target *target, int height, int vectors) {
+  if (!target->has_fma) return height * vectors + 0.5 * (height + vectors);
   return MAX(height * vectors, BUSY_SUMS) + 0.5 * height +
          (target->registers < 32 ? 1 : 0.5) * vectors;
 }

@@ -5,7 +5,7 @@
 
 #include "lower/emit/emit.h"
 
-enum { FRACTION_BITS = 23, F32_BIAS = 127 };
+enum { FRACTION_BITS = 23 };
 // Adding this rounds to an integer, and leaves that integer in the low bits.
 #define ROUNDER_F32 0x1.8p23
 #define ROUNDER_F64 0x1.8p52
@@ -29,12 +29,14 @@ static Val signed_as(Emitter *e, Val x, Val sign) {
 // With few registers, LLVM would finish one part of a wide vector before it began the next, and
 // every step would wait for the last. A loop keeps the parts abreast.
 static Val horner_loop(Emitter *e, Val x, Val sum, const double *coefficients, int count) {
-  Val table = real_table(e, coefficients, count);
+  double falling[count];
+  for (int i = 0; i < count; i++) falling[i] = coefficients[count - 1 - i];
+  Val table = real_table(e, falling, count);
   Level *level = e->level;
   e->level = level_after(e, &x, 1);
-  Counter loop = {integer(e, 1 - count), integer(e, 1), .carried = &sum, .count = 1};
+  Counter loop = {integer(e, 0), integer(e, count), .carried = &sum, .count = 1};
   open_loop(e, &loop);
-  Val place = element_at(e, e->f32, table, sub(e, integer(e, 0), loop.index));
+  Val place = element_at(e, e->f32, table, loop.index);
   sum = multiply_add(e, sum, x, load(in_place(e), e->f32, place));
   close_loop(e, &loop);
   e->level = level;
@@ -109,21 +111,19 @@ static Val emit_tanh(Emitter *e, Val x) {
   return choose(e, is(e, z, LLVMRealOGE, 0.55 * 0.55), far, near);
 }
 
-// 1 - erfc(a), where erfc(a) is 2^n * 2^f. Written as (1 - 2^n) + 2^n * (1 - 2^f), that cancels
-// nothing for a small `a`, so one formula serves everywhere.
+// x / (|x| + p / q), where p / q vanishes as |x| grows. With q on both sides of the division, its
+// rounding cancels where the result nears 1.
 static Val emit_erf(Emitter *e, Val x) {
-  Val a = capped(e, x, 4), rounder = like_real(x, ROUNDER_F32 + F32_BIAS);
-  // log2(erfc(a)) / a, for a <= 4
-  Val p = POLYNOMIAL(e, a, -1.62790704, -0.918443441, -0.148329914, 0.0278755389, -0.000297049439,
-                     -0.00180570432, 0.000549604476, -5.87207214e-05);
-  Val rounded = multiply_add(e, p, a, rounder), exponent = bits_of(e, rounded);
-  Val f = multiply_add(e, p, a, op(e, LLVMFSub, rounder, rounded));
-  // (1 - 2^f) / f, for |f| <= 1/2
-  Val q = POLYNOMIAL(e, f, -0.693147182, -0.240226507, -0.0555035695, -0.00961803086,
-                     -0.00133908668, -0.000154697351);
-  Val scale = real_of(e, op(e, LLVMShl, exponent, like_int(exponent, FRACTION_BITS)));
-  Val y = multiply_add(e, scale, op(e, LLVMFMul, q, f), op(e, LLVMFSub, like_real(x, 1), scale));
-  return signed_as(e, y, x);
+  x = choose(e, is(e, x, LLVMRealOGT, 4), like_real(x, 4), x);
+  x = choose(e, is(e, x, LLVMRealOLT, -4), like_real(x, -4), x);
+  // p / q is a * erfc(a) / erf(a), for a <= 4
+  Val a = magnitude(e, x);
+  Val top = op(e, LLVMFMul, x,
+               POLYNOMIAL(e, a, 1, -0.232570291, 0.15011768, 0.0423323289, 0.0110703502,
+                          0.00742891524, -0.000685019593, 0.00165554264));
+  Val p = POLYNOMIAL(e, a, 0.886227012, -1.20611846, 0.661167622, -0.182340935, 0.0252791103,
+                     -0.00140827068);
+  return op(e, LLVMFDiv, top, op(e, LLVMFAdd, magnitude(e, top), p));
 }
 
 // sin(x + quarter_turns * pi / 2). The argument is reduced in f64, so large ones stay accurate.

@@ -1,5 +1,6 @@
 """Short ways to write a test's program and its inputs."""
 
+import platform
 import zlib
 
 import mlir
@@ -28,6 +29,8 @@ def const(element, *values):
 
 
 ZERO = const("f32", 0)
+# Flags for a target that has 16 registers, where there is one, and no dot product of four bytes.
+LEAST_CPU = ["--cpu", "sse4"] if platform.machine() == "x86_64" else []
 
 
 def one_op(op, operands, results, attributes=""):

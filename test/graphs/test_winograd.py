@@ -6,7 +6,7 @@ import mlir
 import numpy as np
 import oracle
 import pytest
-from programs import ZERO, convolution, f32
+from programs import LEAST_CPU, ZERO, const, convolution, f32, ints, one_op
 
 CHANNELS = 64
 
@@ -121,3 +121,48 @@ def test_an_output_without_taps_is_exactly_its_bias(model, kernel, out_pad):
     program, _ = transposed(model, w, bias, out_pad=out_pad, stride=(2, 2))
     [[got]] = program.results([f32(1, 9, 9, CHANNELS), bias])
     assert (got[0, -2] == bias).all()
+
+
+def byte_layer(model, w, bias, zeros, **window):
+    """Like `layer`, but returns the oracle too."""
+    anything = "?x" * (w.ndim - 1)
+    operands = [f"{anything}{w.shape[-1]}xi8", mlir.const(w, "i8"), mlir.const(bias, "i32")]
+    operands += [const("i8", zero) for zero in zeros]
+    attributes = mlir.arrays(**window) + ", acc_type = i32"
+    text = one_op(f"conv{w.ndim - 2}d", operands, f"{anything}{len(w)}xi32", attributes)
+    program = model(text, *LEAST_CPU)
+    points = re.search(rf"x(\dx\d)x{w.shape[-1]}xi16 <- ", program.kernels())
+    return program, points and points[1], lambda x: oracle.conv(x, w, bias, *zeros, **window)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "stride", "dilation", "points"),
+    [
+        ((3, 3), (1, 1), (1, 1), "4x4"),
+        ((3, 3), (2, 2), (1, 1), "5x5"),
+        ((2, 2), (1, 1), (1, 1), "4x4"),
+        ((2, 3), (1, 1), (3, 2), "3x4"),
+        ((4, 4), (2, 2), (1, 1), "6x6"),
+        ((1, 3), (1, 1), (1, 1), "1x4"),
+        ((2, 3, 3), (1, 1, 1), (1, 1, 1), "4x4"),
+        ((5, 5), (1, 1), (1, 1), None),
+    ],
+)
+@pytest.mark.parametrize("zeros", [(0, 0), (-128, 5)])
+def test_bytes_are_exact(model, kernel, stride, dilation, points, zeros):
+    w, bias = ints(np.int8, 130, *kernel, 66), ints(np.int32, 130, limit=2**30)
+    window = {"pad": (3, 3) * len(kernel), "stride": stride, "dilation": dilation}
+    program, taken, function = byte_layer(model, w, bias, zeros, **window)
+    assert taken == points
+    extras = np.array([(0, 0, 0), (2, 8, 2), (0, 16, 22)])[:, -len(kernel) :]  # even, for strides
+    program.gives(function, *([ints(np.int8, 2, *(extra + kernel), 66)] for extra in extras))
+
+
+@pytest.mark.parametrize(("channels", "points"), [(916, "4x4"), (918, None), (915, None)])
+@pytest.mark.parametrize("value", [-128, 127])
+def test_bytes_at_the_ends_of_the_range(model, channels, points, value):
+    w, bias = np.full((48, 3, 3, channels), 127, np.int8), np.full(48, 2**30, np.int32)
+    window = {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
+    program, taken, function = byte_layer(model, w, bias, (-1 - value, -128), **window)
+    assert taken == points
+    program.gives(function, [np.full((1, 5, 6, channels), value, np.int8)])

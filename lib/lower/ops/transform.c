@@ -15,7 +15,7 @@ typedef struct Transform {
 // cost the same.
 static const double *points_for(int side) {
   static const double few[] = {0, 1, -1}, many[] = {0, 0.625, -0.625, 1.5, -1.5};
-  return (side <= 4 ? few : many) + side % 2;
+  return (side <= MAX_WHOLE_SIDE ? few : many) + side % 2;
 }
 
 typedef void Pass(const Transform *t, const Node *in, Node *out);
@@ -26,7 +26,7 @@ static Node combination(Nodes *n, const double *factors, const Node *x, int firs
   Node sum = NULL;
   for (int i = first + (count - 1 - first) / step * step; i >= first; i -= step) {
     if (factors[i] == 0) continue;
-    Node factor = node_number(n, TJ_F32, factors[i]);
+    Node factor = node_number(n, x[i]->type, factors[i]);
     if (sum)
       sum = node_fma(n, x[i], factor, sum);
     else
@@ -54,7 +54,7 @@ static void input_pass(const Transform *t, const Node *in, Node *out) {
     // Apart from a factor of p, +p and -p have the same even and odd halves.
     for (int i = 1; i < t->side; i += 2) c[i] /= t->points[k];
     out[k] = node_fma(t->nodes, combination(t->nodes, c, in, 1, 2, t->side),
-                      node_number(t->nodes, TJ_F32, t->points[k]),
+                      node_number(t->nodes, in[0]->type, t->points[k]),
                       combination(t->nodes, c, in, 0, 2, t->side));
   }
 }

@@ -6,6 +6,9 @@
 #include "lower/lowering.h"
 
 enum { MAX_SIDE = 6 };
+// Up to this side of a phase, inputs and products are only added and subtracted, and weights are at
+// most halved. So integers can be transformed exactly.
+enum { MAX_WHOLE_SIDE = 4 };
 
 // `tile` outputs come from `side` inputs, and from as many points.
 typedef struct Axis {

@@ -4,6 +4,9 @@
 //
 // Under a dilation, a tile's outputs are as far apart as the taps. conv3d's depth is not
 // transformed, but is summed over with the channels.
+//
+// Bytes take small tiles, and are exact: each axis halves the weights at most, so four times the
+// result is computed, from words.
 #include <math.h>
 #include <string.h>
 
@@ -17,6 +20,12 @@ enum { MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MIN_OUTPUTS = 8, MA
 // A channel whose weights are all below the first would underflow, and is scaled up by the second.
 #define TINY_WEIGHT 0x1p-80
 #define TINY_BOOST 0x1p48
+
+enum { WHOLE_SHIFT = 2, MAX_WHOLE_DEPTH = (INT32_MAX >> WHOLE_SHIFT) / (255 * 255) };
+// Transformed words take several times the bytes' memory, which is why the model was quantised.
+enum { MAX_WHOLE_WEIGHTS = 1 << 20 };
+
+static bool is_whole(Lowering *l) { return result_of(l)->type == TJ_I32; }
 
 // `axis` is 0 for the height and 1 for the width.
 static Axis axis_of(Lowering *l, const Convolution *c, int axis, int tile) {
@@ -43,22 +52,33 @@ static double cost(Lowering *l, const Convolution *c, const Axis *axes) {
     tiles *= typical(out[1]);
     weights *= typical(size[1]);
   }
-  double multiplying = tiles * weights / (2 * lanes);
-  double streaming = weights * sizeof(float) / 5;
+  double multiplying = tiles * weights / ((is_whole(l) ? 3 : 2) * lanes);
+  double streaming = weights * (is_whole(l) ? 2 : 4) / 5;
   bool plain = axes[0].tile * axes[1].tile == 1;
+  if (!plain && is_whole(l) && weights > MAX_WHOLE_WEIGHTS) return INFINITY;
   double transforming =
       plain ? 0 : tiles * points * (typical(size[last]) + typical(size[0])) / lanes * 4;
   double both = fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming);
   return both * (plain ? c->density : 1) + transforming;
 }
 
+// Only where products come in pairs: fours of bytes are quicker than this can be.
+static bool suits_words(Lowering *l, const Convolution *c) {
+  View weights = c->weights;
+  Extent depth = extent_product(l->extents, weights.shape + 1, weights.rank - 1);
+  return !l->target->dot4 && l->op->kind != OP_TRANSPOSE_CONV2D &&
+         type_info[c->input.stage->type].bits <= 8 && type_info[weights.stage->type].bits <= 8 &&
+         node_is_constant(l->nodes, read_scalar(l, 4)) && extent_is_constant(depth) &&
+         depth->value <= MAX_WHOLE_DEPTH && weights.shape[weights.rank - 1]->value % 2 == 0;
+}
+
 static bool is_allowed(Lowering *l, const Convolution *c) {
   const Attributes *a = c->attributes;
   View weights = c->weights;
   int last = weights.rank - 1;
-  if (a->local_bound || working_type(result_of(l)->type) != TJ_F32 ||
-      weights.stage->kind != STAGE_CONSTANT || weights.shape[0]->range.low < MIN_OUTPUTS ||
-      weights.shape[last]->range.low < MIN_CHANNELS)
+  bool floats = !a->local_bound && working_type(result_of(l)->type) == TJ_F32;
+  if (!(is_whole(l) ? suits_words(l, c) : floats) || weights.stage->kind != STAGE_CONSTANT ||
+      weights.shape[0]->range.low < MIN_OUTPUTS || weights.shape[last]->range.low < MIN_CHANNELS)
     return false;
   for (int i = last - 2; i < last; i++) {
     Extent taps = weights.shape[i], stride = a->stride[i - 1], dilation = a->dilation[i - 1];
@@ -69,6 +89,11 @@ static bool is_allowed(Lowering *l, const Convolution *c) {
   return true;
 }
 
+static bool fits(Lowering *l, Axis x) {
+  int64_t phase = x.tile - 1 + ceil_div(x.taps, x.stride);
+  return x.side <= MAX_SIDE && (!is_whole(l) || phase <= MAX_WHOLE_SIDE);
+}
+
 // Returns whether any tile beats the plain algorithm. An axis whose windows do not overlap has
 // nothing to share, and keeps a tile of 1.
 static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
@@ -77,7 +102,7 @@ static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
     Axis axes[2];
     for (int i = 0; i < 2; i++)
       axes[i] = axis_of(l, c, i, best[i].taps > best[i].stride ? tile : 1);
-    if (MAX(axes[0].side, axes[1].side) <= MAX_SIDE && cost(l, c, axes) < cost(l, c, best))
+    if (fits(l, axes[0]) && fits(l, axes[1]) && cost(l, c, axes) < cost(l, c, best))
       memcpy(best, axes, sizeof axes);
   }
   return best[0].tile * best[1].tile > 1;
@@ -97,7 +122,8 @@ static View new_points(Lowering *l, const Axis *axes, const Extent *plain) {
 }
 
 static View transform_input(Lowering *l, const Convolution *c, const Axis *axes) {
-  View input = channels_last(l, centred_view(l, c->input, NULL, TJ_F32));
+  View input = channels_last(l, is_whole(l) ? centred_view(l, c->input, read_scalar(l, 3), TJ_I16)
+                                            : centred_view(l, c->input, NULL, TJ_F32));
   View view = new_points(l, axes, input.shape);
   int point = axes[0].dimension + 2;
   Extent at[MAX_RANK] = {view.at[0], view.at[1]};
@@ -113,7 +139,8 @@ static View transform_input(Lowering *l, const Convolution *c, const Axis *axes)
       inside = extent_all(l->extents, inside, within(l, at[d], input.shape[d]));
     }
     Node x = node_guard(l->nodes, inside, read_at(l, input, at));
-    patch[place[0]][place[1]] = node_apply_number(l->nodes, NODE_MUL, x, 1 / HEADROOM);
+    patch[place[0]][place[1]] =
+        is_whole(l) ? x : node_apply_number(l->nodes, NODE_MUL, x, 1 / HEADROOM);
   }
   Tiling tiling = {0};
   for (int i = 0; i < 2; i++) tiling.unroll[point + i] = axes[i].side;
@@ -135,12 +162,25 @@ static View channel_scales(Lowering *l, const Convolution *c) {
   return define(l, scales, scale, NULL);
 }
 
+static Node scaled_weight(Lowering *l, const Convolution *c, View scales, const Extent *tap) {
+  Nodes *n = l->nodes;
+  Node w = node_cast(n, TJ_F32, read_at(l, c->weights, tap));
+  if (is_whole(l))
+    return node_apply_number(n, NODE_MUL,
+                             node_apply(n, NODE_SUB, w, node_cast(n, TJ_F32, read_scalar(l, 4))),
+                             1 << WHOLE_SHIFT);
+  return node_apply(
+      n, NODE_MUL, w,
+      node_apply(n, NODE_DIV, node_number(n, TJ_F32, HEADROOM), read_at(l, scales, tap)));
+}
+
 static View multiply(Lowering *l, const Convolution *c, const Axis *axes, View input, View scales) {
   Nodes *n = l->nodes;
   View weights = c->weights;
   int height = axes[0].dimension, last = input.rank - 1, depth = l->op->kind == OP_CONV3D ? 2 : 1;
   Contraction m = {new_points(l, axes, c->shape), .end_row = height + 2, .depth = depth,
                    .products = {TJ_F32, TJ_F32, TJ_F32, 1}, .unroll_packing = true};
+  if (is_whole(l)) m.products = (Products){TJ_I16, TJ_I16, TJ_I32, 2};
   Extent summed[] = {weights.shape[1], NULL}, at[MAX_RANK + 2], inside = number(l, 0);
   summed[m.depth - 1] = input.shape[last];
   m.reduced = variables_over(l, REDUCED_VARIABLE, m.depth, summed);
@@ -155,14 +195,14 @@ static View multiply(Lowering *l, const Convolution *c, const Axis *axes, View i
   Extent tap[MAX_RANK] = {m.result.at[last], m.reduced[0]};
   tap[weights.rank - 1] = at[last];
   Node patch[MAX_SIDE][MAX_SIDE];
-  Node factor = node_apply(n, NODE_DIV, node_number(n, TJ_F32, HEADROOM), read_at(l, scales, tap));
   for (int y = 0; y < axes[0].taps; y++)
     for (int x = 0; x < axes[1].taps; x++) {
       tap[height] = number(l, y);
       tap[height + 1] = number(l, x);
-      patch[y][x] = node_apply(n, NODE_MUL, node_cast(n, TJ_F32, read_at(l, weights, tap)), factor);
+      patch[y][x] = scaled_weight(l, c, scales, tap);
     }
   m.b = transformed(l, axes, OF_WEIGHTS, patch, m.result.at + height + 2);
+  if (is_whole(l)) m.b = node_cast(n, TJ_I16, node_exact_cast(n, TJ_I32, m.b));
   Tiling tiling;
   Node sum = contract(l, &m, &tiling);
   return define_in_full(l, m.result, sum, tiling.height ? &tiling : NULL);
@@ -192,17 +232,20 @@ static View transform_output(Lowering *l, const Convolution *c, const Axis *axes
       at[products.rank - 2] = number(l, j);
       patch[i][j] = read_at(l, products, at);
     }
-  Node bias = node_cast(l->nodes, TJ_F32,
-                        read_broadcast(l, c->bias, 1, view.shape + view.rank - 1, &channel));
-  Node sum = node_fma(l->nodes, transformed(l, axes, OF_PRODUCTS, patch, in_tile),
-                      read_at(l, scales, &channel), bias);
-  return define(l, view, node_cast(l->nodes, result_of(l)->type, sum), &tiling);
+  Nodes *n = l->nodes;
+  Node sum = transformed(l, axes, OF_PRODUCTS, patch, in_tile);
+  Node bias =
+      node_cast(n, sum->type, read_broadcast(l, c->bias, 1, view.shape + view.rank - 1, &channel));
+  sum = is_whole(l)
+            ? node_apply(n, NODE_ADD, node_apply_number(n, NODE_SHR, sum, WHOLE_SHIFT), bias)
+            : node_fma(n, sum, read_at(l, scales, &channel), bias);
+  return define(l, view, node_cast(n, result_of(l)->type, sum), &tiling);
 }
 
 bool lower_winograd(Lowering *l, const Convolution *c, View *result) {
   Axis axes[2];
   if (!is_allowed(l, c) || !choose_tiles(l, c, axes)) return false;
-  View input = transform_input(l, c, axes), scales = channel_scales(l, c);
+  View input = transform_input(l, c, axes), scales = is_whole(l) ? (View){0} : channel_scales(l, c);
   *result = transform_output(l, c, axes, multiply(l, c, axes, input, scales), scales);
   return true;
 }

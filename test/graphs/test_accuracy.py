@@ -33,3 +33,10 @@ def test_within_the_bound(model, name):
         close = abs(got - want) <= bound(x.astype(np.float64), want)
     overflows, underflows = (want > HUGE) & np.isposinf(got), (abs(want) < TINY) & (abs(got) < TINY)
     assert x[~(close | overflows | underflows)].tolist() == []
+
+
+def test_erf_reaches_one_and_stays_there(model):
+    """Or GELU would not vanish for large negative inputs."""
+    [[got]] = model(one_op("erf", ["?xf32"], "?xf32")).results([X])
+    assert abs(got).max() == 1
+    assert (got == np.sign(X))[abs(X) >= 4].all()

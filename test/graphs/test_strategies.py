@@ -2,13 +2,12 @@
 
 import re
 from functools import partial
-from pathlib import Path
 
 import mlir
 import numpy as np
 import oracle
 import pytest
-from programs import ZERO, axis, const, convolution, f32, ints, one_op, shape
+from programs import LEAST_CPU, ZERO, axis, const, convolution, f32, ints, one_op, shape
 
 SAME = {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
 
@@ -264,7 +263,7 @@ def test_brief_sums_are_stored_from_registers(model, columns):
     window = {**SAME, "pad": (0, 0, 0, 0)}
     operands = ["1x1x?x24xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
     program = model(convolution("conv2d", operands, f"1x1x?x{columns}xf32", **window))
-    assert "direct" in program.kernels() or "avx512" not in Path("/proc/cpuinfo").read_text()
+    assert "direct" in program.kernels()
     requests = ([f32(1, 1, rows, 24)] for rows in (1, 12, 23))
     program.gives(lambda x: oracle.conv(x, w, bias, **window), *requests)
 
@@ -406,3 +405,42 @@ def test_crowded_columns_that_do_not_pair_up(model, extents):
     kernels = program.kernels()
     assert "crowded if" in kernels or "step 16" not in kernels
     program.gives(np.transpose, [np.arange(np.prod(extents), dtype=np.int32).reshape(extents)])
+
+
+def test_many_weights_stay_bytes(model):
+    w = ints(np.int8, 1, 601, 447)
+    operands = ["1x?x601xi8", mlir.const(w, "i8"), const("i8", -128), const("i8", 0)]
+    program = model(one_op("matmul", operands, "1x?x447xi32"), *LEAST_CPU)
+    assert re.search(r"x301x\d+x2xi8 <- ", program.kernels())
+    requests = ([ints(np.int8, 1, rows, 601)] for rows in (1, 29))
+    program.gives(lambda x: (x.astype(np.int32) + 128) @ w, *requests)
+
+
+def test_a_single_row_keeps_several_sums(model):
+    w = f32(1, 300, 256)
+    program = model(
+        one_op("matmul", ["1x1x300xf32", mlir.const(w, "f32"), ZERO, ZERO], "1x1x256xf32")
+    )
+    assert re.search(r"4x300x64x1xf32|8x300x32x1xf32|16x300x16x1xf32", program.kernels())
+    program.gives(lambda x: x @ w.astype(np.float64), [f32(1, 1, 300)])
+
+
+@pytest.mark.skipif(not LEAST_CPU, reason="needs a target of few registers")
+@pytest.mark.parametrize(("op", "function"), [("erf", oracle.erf), ("exp", np.exp)])
+@pytest.mark.parametrize(("rows", "kernels"), [(3, 1), (300, 2)])
+def test_few_registers_give_a_polynomial_its_own_kernel(model, op, function, rows, kernels):
+    w, kind = f32(1, 20, 77) / 4, f"tensor<1x{rows}x77xf32>"
+    program = model(
+        f"""
+func.func @main(%x: tensor<1x{rows}x20xf32>) -> {kind} {{
+  %w = {mlir.const(w, "f32")}
+  %z = {ZERO}
+  %y = tosa.matmul %x, %w, %z, %z
+      : (tensor<1x{rows}x20xf32>, tensor<1x20x77xf32>, tensor<1xf32>, tensor<1xf32>) -> {kind}
+  %r = tosa.{op} %y : ({kind}) -> {kind}
+  return %r : {kind}
+}}""",
+        *LEAST_CPU,
+    )
+    assert program.kernels().partition("each run:")[2].count(": kernel") == kernels
+    program.gives(lambda x: function(x @ w.astype(np.float64)), [f32(1, rows, 20)])

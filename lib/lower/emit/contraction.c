@@ -64,14 +64,21 @@ static Val load_repeated(Emitter *e, const Block *block, Val place) {
   return shuffle(e, a, a, order, block->lanes);
 }
 
+// Vector number `j` of a step of the panel. Pairs of bytes become pairs of words.
+static Val load_columns(Emitter *e, const Block *block, Val panel, int j) {
+  Node dot = e->kernel->tile;
+  bool widens = dot->args[0]->type == TJ_I16 && dot->args[1]->type == TJ_I8;
+  Type type = widens ? LLVMVectorType(e->i8, 2 * (unsigned)block->lanes) : block->vector;
+  Val place = element_at(e, type, panel, integer(e, j)), b = load(in_place(e), type, place);
+  if (!widens) return b;
+  return reinterpret(e, cast(e, LLVMSExt, b, LLVMInt16TypeInContext(e->context)), block->vector);
+}
+
 static void multiply_vectors(Emitter *e, Block *block) {
   const Tile *t = block->tile;
   Node dot = e->kernel->tile;
   Val panel = emit_address(e, dot->args[1]), b[MAX_VECTORS], *sum = block->sums;
-  for (int j = 0; j < block->used; j++) {
-    Val place = element_at(e, block->vector, panel, integer(e, j));
-    b[j] = load(in_place(e), block->vector, place);
-  }
+  for (int j = 0; j < block->used; j++) b[j] = load_columns(e, block, panel, j);
   for (int i = 0; i < block->height; i++, sum += block->vectors) {
     bind_variable(e, t->rows->variable, add(e, block->first_row, integer(e, i)));
     Val place = emit_guarded_address(

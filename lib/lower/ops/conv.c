@@ -5,6 +5,7 @@
 // With fewer input channels than this, testing each tap for padding costs more than a padded copy.
 // It is three times as many if one vector holds all the output channels.
 enum { FEW_CHANNELS = 16, LONG_LINE = 24 };
+enum { MANY_WEIGHTS = 1 << 18 };
 
 static Node zero_point(Lowering *l, int which) {
   return read_scalar(l, l->op->operands.count - 2 + which);
@@ -15,9 +16,12 @@ static Products choose_products(Lowering *l) {
   const Stage *a = operand(l, 0).stage, *b = operand(l, 1).stage;
   if (sum != TJ_I32 || type_info[a->type].bits > 8 || type_info[b->type].bits > 8)
     return (Products){sum, sum, sum, 1};
-  bool fours = l->target->dot4 && l->op->kind != OP_TRANSPOSE_CONV2D &&
-               !type_info[b->type].is_unsigned && node_is_zero(zero_point(l, 1));
-  return fours ? (Products){TJ_U8, TJ_I8, sum, 4} : (Products){TJ_I16, TJ_I16, sum, 2};
+  bool signed_bytes = !type_info[b->type].is_unsigned && node_is_zero(zero_point(l, 1));
+  if (signed_bytes && l->target->dot4 && l->op->kind != OP_TRANSPOSE_CONV2D)
+    return (Products){TJ_U8, TJ_I8, sum, 4};
+  // Many weights are left as bytes, to halve their memory, and are widened as they are loaded.
+  bool narrow = signed_bytes && b->size->range.low >= MANY_WEIGHTS;
+  return (Products){TJ_I16, narrow ? TJ_I8 : TJ_I16, sum, 2};
 }
 
 // An element of the input as the products want it. Bytes cannot hold x - zero_point, so they are

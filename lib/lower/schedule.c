@@ -323,7 +323,7 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
-// A tile of a large matrix spans whole lines if that takes no more than two registers.
+// A tile of a large matrix has a line's worth of 32-bit lanes, if two registers hold that.
 static int transposed_side(const Scheduler *s, int along, int last) {
   int lanes = target_lanes(s->l->target), line = CACHE_LINE / 4;
   bool large = MIN(s->shape[along]->range.high, s->shape[last]->range.high) >= LARGE_TRANSPOSED;

@@ -28,7 +28,7 @@ static double likely_bytes(const Stage *stage) {
 static bool is_far(const Stage *stage) { return likely_bytes(stage) > FAR_BYTES; }
 
 // Memory is quick only if each row gives a long run. That is worth all the registers, and beyond
-// the last cache, more totals than they hold.
+// the last cache, spilling totals if they are few.
 int vectors_down_columns(const Target *target, const Stage *stage) {
   return likely_bytes(stage) > STREAMED_BYTES ? WIDEST_VECTORS
          : is_far(stage)                      ? target->registers

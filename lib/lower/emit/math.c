@@ -1,5 +1,5 @@
-// Transcendental functions of f32, inline and without branches; LLVM's own would be a call for each
-// lane. Each polynomial is a minimax fit on the range beside it, lowest coefficient first.
+// Transcendental functions of f32, inline and alike for all lanes; LLVM's own would be a call for
+// each lane. Each polynomial is a minimax fit on the range beside it, lowest coefficient first.
 #include <float.h>
 #include <math.h>
 

@@ -27,8 +27,8 @@ void store_tile(Emitter *e, void *tile, Val vector);
 
 // ---- contraction.c
 
-// Steps of the sum in one turn of its loop. A small tile or a long sum takes two, to halve the
-// loop's overhead.
+// Steps of the sum in one turn of its loop. A small tile or a long sum takes two or four, to
+// spread the loop's overhead.
 int steps_per_turn(const Emitter *e);
 
 // ---- fetch.c

@@ -5,7 +5,7 @@ enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
 // Crowded rows all have the same place in their pages. Writing a few lines of each varies it.
 enum { CACHED_ABREAST = 4, STREAMED_ABREAST = 2 };
 
-// A square of the tile that fits the registers, from its row `down` and its column `across`.
+// As many as there are lanes, from row `down` and column `across` of the tile.
 static void load_columns(Emitter *e, const Tile *t, Val down, Val across, Val *columns) {
   Node node = e->kernel->tile;
   Binding lane = e->bindings[LANE_VARIABLE];
@@ -69,6 +69,7 @@ static void transpose_square(Emitter *e, const Tile *t, Val down, Val across) {
   }
 }
 
+// A tile may be larger than the registers, and is then done in squares.
 static void transpose_tile(Emitter *e, Tile *t) {
   int side = e->lanes = target_lanes(e->target);
   Counter across = {integer(e, 0), .end = integer(e, t->lanes / side)}, down = across;

@@ -70,7 +70,7 @@ Target target_describe(Arena *arena, const char *subset) {
   t.has_fma = neon || has(&t, "+fma");
   bool zen = !strncmp(t.cpu, "znver", strlen("znver"));
   t.follows_streams = zen;
-  t.fetch_level = zen ? 1 : 2;
+  t.fetch_level = zen && avx512 ? 1 : 2;
   t.multiplies_even_lanes = !neon;
   t.has_f16 = neon || has(&t, "+f16c");
   if (avx512 && has(&t, "+avx512vnni")) t.dot4 = "llvm.x86.avx512.vpdpbusd.512";

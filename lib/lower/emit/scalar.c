@@ -96,10 +96,15 @@ static Val integer_operation(Emitter *e, NodeKind kind, tj_type type, Val a, Val
 
 // ---- Rescaling
 
-// Of a value, a multiplier and a shift, as i64. x[3] has the value's sign in bit 31.
-static Val scale_wide(Emitter *e, const Val *x, Rounding rounding) {
+// Of a value, a multiplier and a shift, as i64. x[3] has the value's sign in bit 31. With `excess`,
+// the sum is offset so that its shift needs no sign, and the result is that much too large.
+static Val scale_wide(Emitter *e, const Val *x, Rounding rounding, Val *excess) {
   Val shift = op(e, LLVMAnd, x[2], like_int(x[2], 63)), one = like_int(shift, 1);
   Val round = op(e, LLVMLShr, op(e, LLVMShl, one, shift), one);
+  if (excess) {
+    round = add(e, round, like_int(shift, INT64_MIN));
+    *excess = op(e, LLVMLShr, like_int(shift, INT64_MIN), shift);
+  }
   if (rounding != ROUND_ONCE) {
     // A long shift adds 2^30, or takes it away if the value is negative.
     Val sign = choose(e, compare(e, LLVMIntSGT, shift, like_int(shift, 31)),
@@ -107,30 +112,42 @@ static Val scale_wide(Emitter *e, const Val *x, Rounding rounding) {
     round = add(e, round, op(e, LLVMLShr, sign, one));
     if (rounding == ROUND_TWICE) round = sub(e, round, op(e, LLVMAnd, x[3], sign));
   }
-  return op(e, LLVMAShr, add(e, op(e, LLVMMul, x[0], x[1]), round), shift);
+  return op(e, excess ? LLVMLShr : LLVMAShr, add(e, op(e, LLVMMul, x[0], x[1]), round), shift);
+}
+
+// The low words of the even lanes' results and of the odd ones'.
+static Val join_halves(Emitter *e, const Val *halves) {
+  int lanes = 2 * lane_count(halves[0]), order[MAX_LANES];
+  Type words = LLVMVectorType(e->i32, (unsigned)lanes);
+  for (int i = 0; i < lanes; i++) order[i] = i % 2 ? lanes + i - 1 : i;
+  return shuffle(e, reinterpret(e, halves[0], words), reinterpret(e, halves[1], words), order,
+                 lanes);
 }
 
 // Widening the even lanes and the odd ones where they lie saves moving them.
 static Val emit_scale(Emitter *e, Node n, const Val *x) {
-  int lanes = MAX(lane_count(x[0]), MAX(lane_count(x[1]), lane_count(x[2]))), order[MAX_LANES];
-  Val wide[4], halves[2];
+  int lanes = MAX(lane_count(x[0]), MAX(lane_count(x[1]), lane_count(x[2])));
+  Val wide[4], halves[2], excess[2];
+  bool shifts_signs = e->target->vector_bytes == 64; // of 64-bit lanes
   bool narrow = n->args[0]->type == TJ_I32 && n->args[1]->type == TJ_I32;
   if (lanes < 4 || !narrow || !e->target->multiplies_even_lanes) {
     for (int i = 0; i < 3; i++) wide[i] = cast(e, LLVMSExt, x[i], e->i64);
     wide[3] = op(e, LLVMLShr, wide[0], like_int(wide[0], 32));
-    return cast(e, LLVMTrunc, scale_wide(e, wide, (Rounding)n->value.integer), e->i32);
+    return cast(e, LLVMTrunc, scale_wide(e, wide, (Rounding)n->value.integer, NULL), e->i32);
   }
   for (int odd = 0; odd < 2; odd++) {
     for (int i = 0; i < 3; i++) {
       Val v = reinterpret(e, splat(e, x[i], lanes), LLVMVectorType(e->i64, (unsigned)lanes / 2));
-      if (!i) wide[3] = odd ? op(e, LLVMLShr, v, like_int(v, 32)) : v;
-      wide[i] = op(e, LLVMAShr, odd ? v : op(e, LLVMShl, v, like_int(v, 32)), like_int(v, 32));
+      if (odd) v = op(e, LLVMLShr, v, like_int(v, 32));
+      if (!i) wide[3] = v;
+      // LLVM knows this pair of shifts as a word even when it is hoisted from the multiply.
+      wide[i] = op(e, LLVMAShr, op(e, LLVMShl, v, like_int(v, 32)), like_int(v, 32));
     }
-    halves[odd] = reinterpret(e, scale_wide(e, wide, (Rounding)n->value.integer),
-                              LLVMVectorType(e->i32, (unsigned)lanes));
+    halves[odd] =
+        scale_wide(e, wide, (Rounding)n->value.integer, shifts_signs ? NULL : &excess[odd]);
   }
-  for (int i = 0; i < lanes; i++) order[i] = i % 2 ? lanes + i - 1 : i;
-  return shuffle(e, halves[0], halves[1], order, lanes);
+  return shifts_signs ? join_halves(e, halves)
+                      : sub(e, join_halves(e, halves), join_halves(e, excess));
 }
 
 // ---- Reductions

@@ -14,6 +14,8 @@
 
 // A reduction of fewer rows than this reads them side by side, which the processor can follow.
 enum { FEW_STREAMS = 32 };
+// A target that finds rows can follow this many at once, if they are this long.
+enum { FOLLOWED_ROWS = 8, LONG_ROW_BYTES = 8192 };
 
 // How a definition wants its loops. It passes to the consumer that the definition is inlined into.
 typedef struct Tiling {

@@ -26,4 +26,10 @@ bool target_claim_matrix_unit(const Target *target);
 // Lanes of 32 bits in a register.
 static inline int target_lanes(const Target *target) { return target->vector_bytes / 4; }
 
+// Narrow vectors take so long over a few rows that a processor which follows streams finds them in
+// time, and prefetches would only crowd the first cache.
+static inline bool target_finds_rows(const Target *target) {
+  return target->follows_streams && target->vector_bytes < 64;
+}
+
 #endif

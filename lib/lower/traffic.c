@@ -100,6 +100,12 @@ static bool is_reread(Lowering *l, const Kernel *k, Node load) {
   return false;
 }
 
+static bool is_followed(Lowering *l, Node access, Extent row) {
+  return target_finds_rows(l->target) && row->range.high < FOLLOWED_ROWS &&
+         stride_along(l, access->offset, row)->range.low >=
+             LONG_ROW_BYTES / type_info[access->type].size;
+}
+
 // In a loop nest: further along a long row, or else some rows on. NULL if the access is no row.
 static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Node access) {
   Lanes lanes = k->lanes;
@@ -116,6 +122,7 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
     Node n = nodes.items[i];
     if (n->kind != NODE_REDUCE || !(n->extents[0]->variables & access->variables)) continue;
     if (n->count == 1 && n->extents[0]->range.high < FEW_STREAMS) {
+      if (far && is_followed(l, access, n->extents[0])) return NULL;
       lead = (int)ceil_div(lead, 4);
       continue;
     }

@@ -69,6 +69,14 @@ def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
     program.gives(partial(function, axis=0, keepdims=True), *([draw(*size)] for size in sizes))
 
 
+@pytest.mark.parametrize(("op", "function"), [("reduce_sum", np.sum), ("reduce_max", np.max)])
+def test_columns_beyond_the_cache(model, op, function):
+    program = model(one_op(op, ["2051x2069xi32"], "1x2069xi32", axis(0)))
+    assert re.search(r": (9|257)x2069xi32 <- in0", program.kernels())
+    request = [ints(np.int32, 2051, 2069, limit=10**6)]
+    program.gives(partial(function, axis=0, keepdims=True), request)
+
+
 @pytest.mark.parametrize(
     ("extents", "perms", "sign"),
     [

@@ -87,14 +87,9 @@ static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, 
     f->step = divide_up(e, op(e, LLVMMul, f->step, t->height), integer(e, t->rows->step));
 }
 
-// Narrow vectors take so long over a tile that a processor which follows streams finds its rows
-// in time, and prefetches would only crowd the first cache.
-static bool finds_rows(const Target *target) {
-  return target->follows_streams && target->vector_bytes < CACHE_LINE;
-}
-
 static bool needs_table(const Emitter *e) {
-  return e->kernel->large_result && !finds_rows(e->target) && plain_depth(e->kernel, SHALLOW_SUM);
+  return e->kernel->large_result && !target_finds_rows(e->target) &&
+         plain_depth(e->kernel, SHALLOW_SUM);
 }
 
 // The epilogue's rows are short and far apart, which the processor does not foresee.
@@ -139,7 +134,7 @@ void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *pane
     *panel = element_at(e, e->i8, *panel, f->step);
   }
   Extent variable = plain_depth(e->kernel, TABLE_LINES / 2);
-  if (!variable || is_alone(e) || finds_rows(e->target)) return;
+  if (!variable || is_alone(e) || target_finds_rows(e->target)) return;
 
   if (needs_table(e)) {
     Val place =
@@ -178,7 +173,7 @@ void fetch_column(Emitter *e, const Tile *t, Val lane) {
   if (!distance_ahead(e->kernel, load)) return;
   Val here = emit_lane_address(e, load, lane);
   prefetch(e, element_at(e, t->row, here, integer(e, TILES_DOWN)), 1);
-  if (finds_rows(e->target) && !LLVMIsNull(emit_extent(e, e->kernel->crowded))) return;
+  if (target_finds_rows(e->target) && !LLVMIsNull(emit_extent(e, e->kernel->crowded))) return;
   // Crowded rows are quick only in runs, so a few tiles swap their places with those of the lanes.
   Val run = times(e, emit_extent(e, e->kernel->crowded), RUN_LINES - 1);
   Val tile = divide_up(e, t->first_row, integer(e, t->lanes));

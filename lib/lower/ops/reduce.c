@@ -2,6 +2,7 @@
 #include "lower/lowering.h"
 
 enum { WIDE_ROW = 128, BLOCK_ROWS = 256 };
+enum { UNCACHED_BYTES = 16 << 20 };
 
 // A view of `input`'s shape with `extent` along the axis, and where to read `input`, reducing.
 static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {
@@ -14,6 +15,15 @@ static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {
   return view;
 }
 
+// Long rows that come from memory are read quickest a few at a time, from end to end.
+static int block_rows(Lowering *l, const Stage *stage, Extent stride) {
+  int size = type_info[stage->type].size;
+  return target_finds_rows(l->target) && stride->range.low >= LONG_ROW_BYTES / size &&
+                 stage->size->range.low > UNCACHED_BYTES / size
+             ? FOLLOWED_ROWS
+             : BLOCK_ROWS;
+}
+
 // A tall matrix has too few runs of columns to share among threads, so blocks of its rows are
 // reduced first. Returns what is left to reduce.
 static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
@@ -21,10 +31,11 @@ static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
   int axis = l->op->attributes.axis;
   Extent *own = variables_over(l, 0, input.rank, input.shape);
   Node load = read_at(l, input, own);
-  if (!load->offset || input.shape[axis]->range.high < 4 * BLOCK_ROWS ||
-      stride_along(l, load->offset, own[axis])->range.high < WIDE_ROW)
-    return input;
-  Extent most = number(l, BLOCK_ROWS), blocks = extent_ceil_div(x, input.shape[axis], most);
+  if (!load->offset || input.shape[axis]->range.high < 4 * BLOCK_ROWS) return input;
+  Extent stride = stride_along(l, load->offset, own[axis]);
+  if (stride->range.high < WIDE_ROW) return input;
+  Extent most = number(l, block_rows(l, load->stage, stride));
+  Extent blocks = extent_ceil_div(x, input.shape[axis], most);
   Extent rows = extent_min(x, extent_ceil_div(x, input.shape[axis], blocks), most);
   Extent at[TJ_MAX_RANK], row = extent_variable(x, REDUCED_VARIABLE, rows);
   View view = reduced_view(l, input, blocks, at);

@@ -68,7 +68,7 @@ static bool narrows(const Stage *stage, NodeList nodes) {
 
 // A tile of few registers has too few vectors in a row to hide a polynomial's latency.
 static bool needs_own_lanes(const Lowering *l, const Group *group) {
-  return group->has_polynomial && l->target->registers < 32 &&
+  return group->has_polynomial && target_has_few_registers(l->target) &&
          typical(group->root->target->stage->size) >= WORTH_A_KERNEL;
 }
 

@@ -14,6 +14,7 @@
 
 // A reduction of fewer rows than this reads them side by side, which the processor can follow.
 enum { FEW_STREAMS = 32 };
+enum { UNCACHED_BYTES = 16 << 20 }; // too many to stay in the last cache
 // A target that finds rows can follow this many at once, if they are this long.
 enum { FOLLOWED_ROWS = 8, LONG_ROW_BYTES = 8192 };
 

@@ -26,6 +26,8 @@ bool target_claim_matrix_unit(const Target *target);
 // Lanes of 32 bits in a register.
 static inline int target_lanes(const Target *target) { return target->vector_bytes / 4; }
 
+static inline bool target_has_few_registers(const Target *target) { return target->registers < 32; }
+
 // Narrow vectors take so long over a few rows that a processor which follows streams finds them in
 // time, and prefetches would only crowd the first cache.
 static inline bool target_finds_rows(const Target *target) {

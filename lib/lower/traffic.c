@@ -7,7 +7,6 @@
 
 enum {
   FAR_BYTES = 1 << 20,
-  STREAMED_BYTES = 16 << 20,
   LEAST_STREAMED = 16,   // bytes in one store
   LEAD_BYTES = 2048,     // between a prefetch and its use
   FAR_LEAD_BYTES = 8192, // what memory can deliver while one line is on its way
@@ -30,7 +29,7 @@ static bool is_far(const Stage *stage) { return likely_bytes(stage) > FAR_BYTES;
 // Memory is quick only if each row gives a long run. That is worth all the registers, and beyond
 // the last cache, spilling totals if they are few.
 int vectors_down_columns(const Target *target, const Stage *stage) {
-  return likely_bytes(stage) > STREAMED_BYTES ? WIDEST_VECTORS
+  return likely_bytes(stage) > UNCACHED_BYTES ? WIDEST_VECTORS
          : is_far(stage)                      ? target->registers
                                               : 0;
 }
@@ -52,7 +51,7 @@ static void plan_streaming(Lowering *l, Kernel *k) {
       (!is_linear(l, target->offset, vector, 0) ||
        !extent_is(stride_along(l, target->offset, vector), lane_width(k->lanes))))
     return;
-  Extent condition = extent_affine(x, target->stage->size, 1, -STREAMED_BYTES / size);
+  Extent condition = extent_affine(x, target->stage->size, 1, -UNCACHED_BYTES / size);
   k->row_alignment = k->tile ? size : LEAST_STREAMED;
   if (k->loop_count > 1 && !k->tile) {
     Extent row = extent_affine(x, k->lanes.full, lane_width(k->lanes), 0);

@@ -23,7 +23,7 @@ typedef struct Block {
 int steps_per_turn(const Emitter *e) {
   Node dot = e->kernel->tile;
   Extent extent = dot->count ? dot->extents[dot->count - 1]->terms[0].extent : NULL;
-  bool few = e->target->registers < 32; // then a step is brief beside the loop's own work
+  bool few = target_has_few_registers(e->target); // then a step is brief beside the loop's own work
   if (!extent || !extent_is_constant(extent) || uses_matrix_unit(e->kernel) ||
       extent->value < (few ? MAX_UNROLLED_DEPTH + 1 : LONG_SUM))
     return 1;

@@ -143,7 +143,7 @@ static void loop_rest(Emitter *e, Lanes lanes, Counter loop, Val rest, VectorBod
                       void *context) {
   int64_t count, narrow = (int64_t)NARROW_VECTORS * target_lanes(e->target);
   // Half of it, where few registers make it dear and masks are slow.
-  if (e->target->registers < 32 && e->lanes >= WIDE_VECTORS * target_lanes(e->target))
+  if (target_has_few_registers(e->target) && e->lanes >= WIDE_VECTORS * target_lanes(e->target))
     narrow = MIN(narrow, e->lanes / 2);
   if (e->kernel->tile || loop.carried || e->lanes <= narrow) {
     loop_vectors(e, lanes, loop, rest, body, context);

@@ -46,7 +46,8 @@ static Val horner_loop(Emitter *e, Val x, Val sum, const double *coefficients, i
 static Val horner(Emitter *e, Val x, const double *coefficients, int count) {
   Val sum = multiply_add(e, like_real(x, coefficients[count - 1]), x,
                          like_real(x, coefficients[count - 2]));
-  if (e->target->registers < 32 && lane_count(x) >= WIDE_VECTORS * target_lanes(e->target))
+  if (target_has_few_registers(e->target) &&
+      lane_count(x) >= WIDE_VECTORS * target_lanes(e->target))
     return horner_loop(e, x, sum, coefficients, count - 2);
   for (int i = count - 3; i >= 0; i--) sum = multiply_add(e, sum, x, like_real(x, coefficients[i]));
   return sum;

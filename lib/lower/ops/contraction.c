@@ -39,7 +39,7 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
 static double step_cost(const Target *target, int height, int vectors) {
   if (!target->has_fma) return height * vectors + 0.5 * (height + vectors);
   return MAX(height * vectors, BUSY_SUMS) + 0.5 * height +
-         (target->registers < 32 ? 1 : 0.5) * vectors;
+         (target_has_few_registers(target) ? 1 : 0.5) * vectors;
 }
 
 static double cost_of_panels(const Target *target, const Tiling *t, int64_t columns, int vectors,

@@ -2,7 +2,6 @@
 #include "lower/lowering.h"
 
 enum { WIDE_ROW = 128, BLOCK_ROWS = 256 };
-enum { UNCACHED_BYTES = 16 << 20 };
 
 // A view of `input`'s shape with `extent` along the axis, and where to read `input`, reducing.
 static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {

@@ -38,6 +38,20 @@ static Node before_zero_point(Nodes *pool, Node x, int64_t zero_point) {
   return node_apply(pool, x->kind, a, node_integer(pool, TJ_I32, b->value.integer - zero_point));
 }
 
+// (x + c) / 2 as one operation, or NULL. With such a c nothing overflows or underflows, so halving
+// is exact and the bits are the same.
+static Node halved_sum(Nodes *pool, Node sum, Node half) {
+  if (sum->type != TJ_F32 || sum->kind != NODE_ADD || half->kind != NODE_LITERAL ||
+      half->value.real != 0.5)
+    return NULL;
+  for (int i = 0; i < 2; i++) {
+    Node c = sum->args[i];
+    if (c->kind == NODE_LITERAL && fabs(c->value.real) >= 1 && fabs(c->value.real) <= INT32_MAX)
+      return node_fma(pool, sum->args[!i], half, node_number(pool, TJ_F32, c->value.real / 2));
+  }
+  return NULL;
+}
+
 // A simpler node with the same value, or NULL.
 static Node fold(Nodes *pool, const struct Node *n) {
   Node a = n->args[0], b = n->args[1];
@@ -68,6 +82,7 @@ static Node fold(Nodes *pool, const struct Node *n) {
   case NODE_SUB:
     if (is_integer(b, 0)) return a;
     return n->type == TJ_I32 && is_small(b) ? before_zero_point(pool, a, b->value.integer) : NULL;
+  case NODE_MUL: return a->kind == NODE_LITERAL ? halved_sum(pool, b, a) : halved_sum(pool, a, b);
   case NODE_MIN: return integral && is_integer(b, type_max(n->type)) ? a : NULL;
   case NODE_MAX: return integral && is_integer(b, type_min(n->type)) ? a : NULL;
   default: return NULL;

@@ -205,9 +205,10 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     Node n = nodes.items[i];
     if (!(n->variables & VARIABLE_BIT(last))) continue;
     widest = MAX(widest, MIN(type_info[n->type].size, 4));
-    // A long polynomial waits on itself unless there are several to interleave. exp's is short.
+    // A polynomial waits on itself unless there are several to interleave. exp's is short.
+    bool roomy = n->kind >= NODE_LOG && !target_has_few_registers(l->target);
     if (n->kind >= NODE_EXP && s->kernel->stores.count == 1)
-      vectors = MAX(vectors, n->kind >= NODE_LOG ? POLYNOMIAL_VECTORS : POLYNOMIAL_VECTORS / 2);
+      vectors = MAX(vectors, roomy ? POLYNOMIAL_VECTORS : POLYNOMIAL_VECTORS / 2);
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;

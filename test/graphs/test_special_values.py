@@ -92,6 +92,24 @@ def test_functions(model, op, function):
     np.testing.assert_array_equal(np.signbit(got[want == 0]), np.signbit(want[want == 0]))
 
 
+@pytest.mark.parametrize("addend", [1, -2.5, 3e38, 2**-149])
+def test_halving_a_sum_rounds_as_its_two_steps_do(model, addend):
+    kinds = "(tensor<?xf32>, tensor<1xf32>"
+    program = model(f"""
+func.func @main(%x: tensor<?xf32>) -> tensor<?xf32> {{
+  %c = {mlir.const(np.float32([addend]), "f32")}
+  %half = {mlir.const(np.float32([0.5]), "f32")}
+  %shift = {const("i8", 0)}
+  %0 = tosa.add %x, %c : {kinds}) -> tensor<?xf32>
+  %1 = tosa.mul %0, %half, %shift : {kinds}, tensor<1xi8>) -> tensor<?xf32>
+  return %1 : tensor<?xf32>
+}}""")
+    x = np.concatenate([SPECIAL, f32(100), np.float32([-addend, 2**-149, 2**-24, 3 * 2**-24])])
+    ((got,),) = program.results([x])
+    with np.errstate(all="ignore"):
+        np.testing.assert_array_equal(got, (x + np.float32(addend)) * np.float32(0.5))
+
+
 def test_identities_of_real_numbers_are_not_assumed(model):
     program = model(f"""
 func.func @main(%x: tensor<?xf32>) -> (tensor<?xf32>, tensor<?xf32>, tensor<?xf32>) {{

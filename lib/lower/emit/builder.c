@@ -254,17 +254,6 @@ void prefetch(Emitter *e, Val address, int level) {
        (Val[]){address, read, LLVMConstInt(e->i32, 4 - (unsigned)level, false), data}, 4);
 }
 
-Val real_table(Emitter *e, const double *values, int count) {
-  Val elements[count];
-  for (int i = 0; i < count; i++) elements[i] = LLVMConstReal(e->f32, values[i]);
-  Val array = LLVMConstArray2(e->f32, elements, (uint64_t)count);
-  Val table = LLVMAddGlobal(e->module, LLVMTypeOf(array), "table");
-  LLVMSetInitializer(table, array);
-  LLVMSetLinkage(table, LLVMPrivateLinkage);
-  LLVMSetGlobalConstant(table, true);
-  return table;
-}
-
 Val stack_array(Emitter *e, Type type, int count) {
   LLVMBasicBlockRef entry = LLVMGetEntryBasicBlock(e->function);
   LLVMPositionBuilder(e->builder, entry, LLVMGetFirstInstruction(entry));

@@ -97,7 +97,6 @@ Val load(LLVMBuilderRef builder, Type type, Val pointer);
 void store(LLVMBuilderRef builder, Val value, Val pointer);
 // Into the first-level cache or the second. The address need not be valid.
 void prefetch(Emitter *e, Val address, int level);
-Val real_table(Emitter *e, const double *values, int count); // constant, of f32
 Val stack_array(Emitter *e, Type type, int count);
 
 // ---- loops.c

@@ -26,30 +26,38 @@ static Val signed_as(Emitter *e, Val x, Val sign) {
   return intrinsic(e, "llvm.copysign", (Val[]){x, sign}, 2);
 }
 
-// With few registers, LLVM would finish one part of a wide vector before it began the next, and
-// every step would wait for the last. A loop keeps the parts abreast.
-static Val horner_loop(Emitter *e, Val x, Val sum, const double *coefficients, int count) {
-  double falling[count];
-  for (int i = 0; i < count; i++) falling[i] = coefficients[count - 1 - i];
-  Val table = real_table(e, falling, count);
-  Level *level = e->level;
-  e->level = level_after(e, &x, 1);
-  Counter loop = {integer(e, 0), integer(e, count), .carried = &sum, .count = 1};
-  open_loop(e, &loop);
-  Val place = element_at(e, e->f32, table, loop.index);
-  sum = multiply_add(e, sum, x, load(in_place(e), e->f32, place));
-  close_loop(e, &loop);
-  e->level = level;
-  return sum;
+// With x86's few registers, LLVM would finish one part of a wide vector before it began the next,
+// and every step would wait for the last. Passing them through empty assembly keeps them abreast.
+static Val abreast(Emitter *e, Val v) {
+  static const char ties[] = "=x,=x,=x,=x,0,1,2,3";
+  int lanes = target_lanes(e->target), count = lane_count(v) / lanes, order[MAX_LANES];
+  if (!target_has_few_registers(e->target) || count < WIDE_VECTORS || count & (count - 1)) return v;
+  Type part = LLVMVectorType(e->f32, (unsigned)lanes), types[] = {part, part, part, part};
+  Type type = LLVMFunctionType(LLVMStructTypeInContext(e->context, types, WIDE_VECTORS, false),
+                               types, WIDE_VECTORS, false);
+  Val code = LLVMGetInlineAsm(type, "", 0, ties, sizeof ties - 1, false, false,
+                              LLVMInlineAsmDialectATT, false);
+  Val parts[count];
+  for (int i = 0; i < lane_count(v); i++) order[i] = i;
+  for (int i = 0; i < count; i++) parts[i] = shuffle(e, v, v, &order[(ptrdiff_t)i * lanes], lanes);
+  for (int first = 0; first < count; first += WIDE_VECTORS) {
+    Val all = LLVMBuildCall2(after(e, &v, 1), type, code, parts + first, WIDE_VECTORS, "");
+    for (int i = 0; i < WIDE_VECTORS; i++)
+      parts[first + i] = LLVMBuildExtractValue(e->builder, all, (unsigned)i, "");
+  }
+  for (int step = 1; step < count; step *= 2)
+    for (int i = 0; i < count; i += 2 * step)
+      parts[i] = shuffle(e, parts[i], parts[i + step], order, 2 * step * lanes);
+  return parts[0];
 }
 
 static Val horner(Emitter *e, Val x, const double *coefficients, int count) {
-  Val sum = multiply_add(e, like_real(x, coefficients[count - 1]), x,
-                         like_real(x, coefficients[count - 2]));
-  if (target_has_few_registers(e->target) &&
-      lane_count(x) >= WIDE_VECTORS * target_lanes(e->target))
-    return horner_loop(e, x, sum, coefficients, count - 2);
-  for (int i = count - 3; i >= 0; i--) sum = multiply_add(e, sum, x, like_real(x, coefficients[i]));
+  double highest = coefficients[count - 1];
+  Val sum = like_real(x, coefficients[count - 2]);
+  sum = fabs(highest) == 1 ? op(e, highest > 0 ? LLVMFAdd : LLVMFSub, sum, x)
+                           : multiply_add(e, like_real(x, highest), x, sum);
+  for (int i = count - 3; i >= 0; i--)
+    sum = abreast(e, multiply_add(e, sum, x, like_real(x, coefficients[i])));
   return sum;
 }
 #define POLYNOMIAL(e, x, ...)                                                                      \
@@ -113,18 +121,18 @@ static Val emit_tanh(Emitter *e, Val x) {
 }
 
 // x / (|x| + p / q), where p / q vanishes as |x| grows. With q on both sides of the division, its
-// rounding cancels where the result nears 1.
+// rounding cancels where the result nears 1. Highest coefficients of 1 spare two multiplies.
 static Val emit_erf(Emitter *e, Val x) {
-  x = choose(e, is(e, x, LLVMRealOGT, 4), like_real(x, 4), x);
-  x = choose(e, is(e, x, LLVMRealOLT, -4), like_real(x, -4), x);
-  // p / q is a * erfc(a) / erf(a), for a <= 4
+  double limit = 3.9375; // which gives exactly 1
+  x = choose(e, is(e, x, LLVMRealOGT, limit), like_real(x, limit), x);
+  x = choose(e, is(e, x, LLVMRealOLT, -limit), like_real(x, -limit), x);
+  // p / q is a * erfc(a) / erf(a)
   Val a = magnitude(e, x);
-  Val top = op(e, LLVMFMul, x,
-               POLYNOMIAL(e, a, 1, -0.232570291, 0.15011768, 0.0423323289, 0.0110703502,
-                          0.00742891524, -0.000685019593, 0.00165554264));
-  Val p = POLYNOMIAL(e, a, 0.886227012, -1.20611846, 0.661167622, -0.182340935, 0.0252791103,
-                     -0.00140827068);
-  return op(e, LLVMFDiv, top, op(e, LLVMFAdd, magnitude(e, top), p));
+  Val q = POLYNOMIAL(e, a, 698.727295, -165.511322, 104.87561, 28.8314075, 8.17539406, 4.26058817,
+                     0.00371963927, 1);
+  Val p = POLYNOMIAL(e, a, 619.230957, -845.410217, 464.916595, -128.631592, 17.8912354, -1);
+  Val top = op(e, LLVMFMul, x, q);
+  return op(e, LLVMFDiv, top, multiply_add(e, a, q, p));
 }
 
 // sin(x + quarter_turns * pi / 2). The argument is reduced in f64, so large ones stay accurate.

@@ -13,7 +13,7 @@
   X(ADD) X(SUB) X(MUL) X(DIV) X(MIN) X(MAX) X(MIN_NUMBER) X(MAX_NUMBER) \
   X(AND) X(OR) X(XOR) X(SHL) X(SHR) X(SHR_LOGICAL) X(EQ) X(GT) X(GE) \
   X(NEG) X(ABS) X(CLZ) X(FLOOR) X(CEIL) X(SQRT) X(SCALE) \
-  X(EXP) X(LOG) X(TANH) X(ERF) X(SIN) X(COS) X(POW)
+  X(EXP) X(SIGMOID) X(LOG) X(TANH) X(ERF) X(SIN) X(COS) X(POW)
 // clang-format on
 
 typedef enum NodeKind {

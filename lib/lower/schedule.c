@@ -7,7 +7,7 @@
 
 enum { SHORT_LOOP = 4, SIMPLE_NODES = 16, POLYNOMIAL_VECTORS = 8 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, SHORT_ROW_BYTES = 2048 };
-enum { MIN_TRANSPOSED = 8, LARGE_TRANSPOSED = 128 };
+enum { LARGE_TRANSPOSED = 128 };
 
 typedef struct Scheduler {
   Lowering *l;
@@ -205,7 +205,8 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     Node n = nodes.items[i];
     if (!(n->variables & VARIABLE_BIT(last))) continue;
     widest = MAX(widest, MIN(type_info[n->type].size, 4));
-    // A polynomial waits on itself unless there are several to interleave. exp's is short.
+    // A polynomial waits on itself unless there are several to interleave. Those before log's are
+    // short.
     bool roomy = n->kind >= NODE_LOG && !target_has_few_registers(l->target);
     if (n->kind >= NODE_EXP && s->kernel->stores.count == 1)
       vectors = MAX(vectors, roomy ? POLYNOMIAL_VECTORS : POLYNOMIAL_VECTORS / 2);

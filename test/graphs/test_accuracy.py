@@ -35,8 +35,11 @@ def test_within_the_bound(model, name):
     assert x[~(close | overflows | underflows)].tolist() == []
 
 
-def test_erf_reaches_one_and_stays_there(model):
-    """Or GELU would not vanish for large negative inputs."""
-    [[got]] = model(one_op("erf", ["?xf32"], "?xf32")).results([X])
-    assert abs(got).max() == 1
-    assert (got == np.sign(X))[abs(X) >= 4].all()
+@pytest.mark.parametrize(
+    ("name", "low", "start"), [("erf", -1, 4), ("tanh", -1, 9), ("sigmoid", 0, 89)]
+)
+def test_limits_are_reached_and_not_passed(model, name, low, start):
+    """Or GELU and SiLU would not vanish for large negative inputs."""
+    [[got]] = model(one_op(name, ["?xf32"], "?xf32")).results([X])
+    assert (got.min(), got.max()) == (low, 1)
+    assert (got == np.where(X > 0, 1, low))[abs(X) >= start].all()

@@ -5,7 +5,7 @@
 
 #include "lower/emit/emit.h"
 
-enum { FRACTION_BITS = 23 };
+enum { FRACTION_BITS = 23, EXPONENT_BIAS = 127 };
 // Adding this rounds to an integer, and leaves that integer in the low bits.
 #define ROUNDER_F32 0x1.8p23
 #define ROUNDER_F64 0x1.8p52
@@ -63,24 +63,37 @@ static Val horner(Emitter *e, Val x, const double *coefficients, int count) {
 #define POLYNOMIAL(e, x, ...)                                                                      \
   horner((e), (x), (double[]){__VA_ARGS__}, COUNT_OF(((double[]){__VA_ARGS__})))
 
-// For an x whose result is a normal number.
-static Val exp_in_range(Emitter *e, Val x) {
-  Val rounded = multiply_add(e, x, like_real(x, M_LOG2E), like_real(x, ROUNDER_F32));
-  Val n = with(e, LLVMFSub, rounded, ROUNDER_F32);
-  Val r =
-      multiply_add(e, n, like_real(x, -LN2_LOW), multiply_add(e, n, like_real(x, -LN2_HIGH), x));
-  // |r| <= ln(2) / 2
-  Val p =
-      POLYNOMIAL(e, r, 1, 1, 0.49999994, 0.166665211, 0.041668389, 0.00836871564, 0.00138146023);
-  Val exponent = bits_of(e, rounded);
-  return real_of(
-      e, add(e, bits_of(e, p), op(e, LLVMShl, exponent, like_int(exponent, FRACTION_BITS))));
+// Within its limits, or NaN.
+static Val clamped(Emitter *e, Val x, double low, double high) {
+  x = choose(e, is(e, x, LLVMRealOGT, high), like_real(x, high), x);
+  return choose(e, is(e, x, LLVMRealOLT, low), like_real(x, low), x);
+}
+
+// 2^(x * factor) is the result times 2^n. Sets *exponent to n + bias, shifted to an f32's exponent.
+// The rounding of the factor grows with x, as the specification's bounds do.
+static Val split_power(Emitter *e, Val x, double factor, int bias, Val *exponent) {
+  Val rounded = multiply_add(e, x, like_real(x, factor), like_real(x, ROUNDER_F32 + bias));
+  Val minus_n = op(e, LLVMFSub, like_real(x, ROUNDER_F32 + bias), rounded);
+  Val f = multiply_add(e, x, like_real(x, factor), minus_n);
+  // |f| <= 1 / 2
+  Val p = POLYNOMIAL(e, f, 1, 0.693147004, 0.240222469, 0.055507116, 0.00967129972, 0.00132692605);
+  *exponent = op(e, LLVMShl, bits_of(e, rounded), like_int(bits_of(e, rounded), FRACTION_BITS));
+  return p;
 }
 
 // A subnormal result is 0, as the specification allows; computing one is very slow.
 static Val emit_exp(Emitter *e, Val x) {
-  Val y = choose(e, is(e, x, LLVMRealOLT, -87.33654), like_real(x, 0), exp_in_range(e, x));
+  Val exponent, p = split_power(e, x, M_LOG2E, 0, &exponent);
+  Val y = real_of(e, add(e, bits_of(e, p), exponent));
+  y = choose(e, is(e, x, LLVMRealOLT, -87.33654), like_real(x, 0), y);
   return choose(e, is(e, x, LLVMRealOLE, 88.72283), y, with(e, LLVMFAdd, x, INFINITY));
+}
+
+// At the low limit 2^n is infinite, and at the high one it is lost beside 1.
+static Val emit_sigmoid(Emitter *e, Val x) {
+  Val exponent, p = split_power(e, clamped(e, x, -89, 20), -M_LOG2E, EXPONENT_BIAS, &exponent);
+  return op(e, LLVMFDiv, like_real(x, 1),
+            multiply_add(e, p, real_of(e, exponent), like_real(x, 1)));
 }
 
 static Val emit_log(Emitter *e, Val x) {
@@ -103,36 +116,31 @@ static Val emit_log(Emitter *e, Val x) {
   return choose(e, is(e, x, LLVMRealOLT, 0), like_real(x, NAN), y);
 }
 
-// min(|x|, limit), or NaN
-static Val capped(Emitter *e, Val x, double limit) {
-  Val a = magnitude(e, x);
-  return choose(e, is(e, a, LLVMRealOGT, limit), like_real(x, limit), a);
+// x / (|x| + p / q), where p / q vanishes as |x| grows. With q on both sides of the division, its
+// rounding cancels where the result nears 1. The callers' limits give exactly 1.
+static Val saturating(Emitter *e, Val x, Val p, Val q) {
+  Val top = op(e, LLVMFMul, x, q);
+  return op(e, LLVMFDiv, top, multiply_add(e, magnitude(e, x), q, p));
 }
 
 static Val emit_tanh(Emitter *e, Val x) {
-  Val z = op(e, LLVMFMul, x, x), a = capped(e, x, 10);
-  // |x| < 0.55
-  Val near = op(e, LLVMFMul, x,
-                POLYNOMIAL(e, z, 1, -0.333329588, 0.133209422, -0.0526841469, 0.0164587628));
-  Val rest = op(e, LLVMFDiv, like_real(x, 2),
-                with(e, LLVMFAdd, exp_in_range(e, op(e, LLVMFAdd, a, a)), 1));
-  Val far = signed_as(e, op(e, LLVMFSub, like_real(x, 1), rest), x);
-  return choose(e, is(e, z, LLVMRealOGE, 0.55 * 0.55), far, near);
+  x = clamped(e, x, -8.5, 8.5);
+  // p / q is a / tanh(a) - a
+  Val a = magnitude(e, x);
+  Val q = POLYNOMIAL(e, a, 1, 0.495240278, 0.260043549, 0.0856567346, 0.0230999042, 0.00341478033,
+                     0.00105404046);
+  Val p = POLYNOMIAL(e, a, 1, -0.504750492, 0.0980002596, -0.00863013843, 0.000289264612);
+  return saturating(e, x, p, q);
 }
 
-// x / (|x| + p / q), where p / q vanishes as |x| grows. With q on both sides of the division, its
-// rounding cancels where the result nears 1. Highest coefficients of 1 spare two multiplies.
 static Val emit_erf(Emitter *e, Val x) {
-  double limit = 3.9375; // which gives exactly 1
-  x = choose(e, is(e, x, LLVMRealOGT, limit), like_real(x, limit), x);
-  x = choose(e, is(e, x, LLVMRealOLT, -limit), like_real(x, -limit), x);
-  // p / q is a * erfc(a) / erf(a)
+  x = clamped(e, x, -3.9375, 3.9375);
+  // p / q is a / erf(a) - a. Highest coefficients of 1 spare two multiplies.
   Val a = magnitude(e, x);
   Val q = POLYNOMIAL(e, a, 698.727295, -165.511322, 104.87561, 28.8314075, 8.17539406, 4.26058817,
                      0.00371963927, 1);
   Val p = POLYNOMIAL(e, a, 619.230957, -845.410217, 464.916595, -128.631592, 17.8912354, -1);
-  Val top = op(e, LLVMFMul, x, q);
-  return op(e, LLVMFDiv, top, multiply_add(e, a, q, p));
+  return saturating(e, x, p, q);
 }
 
 // sin(x + quarter_turns * pi / 2). The argument is reduced in f64, so large ones stay accurate.
@@ -176,6 +184,7 @@ static Val emit_pow(Emitter *e, Val x, Val y) {
 Val emit_math(Emitter *e, NodeKind kind, Val a, Val b) {
   switch (kind) {
   case NODE_EXP: return emit_exp(e, a);
+  case NODE_SIGMOID: return emit_sigmoid(e, a);
   case NODE_LOG: return emit_log(e, a);
   case NODE_TANH: return emit_tanh(e, a);
   case NODE_ERF: return emit_erf(e, a);

@@ -155,6 +155,7 @@ static const NodeKind node_kinds[OP_COUNT] = {
     [OP_FLOOR] = NODE_FLOOR,
     [OP_CEIL] = NODE_CEIL,
     [OP_EXP] = NODE_EXP,
+    [OP_SIGMOID] = NODE_SIGMOID,
     [OP_LOG] = NODE_LOG,
     [OP_TANH] = NODE_TANH,
     [OP_ERF] = NODE_ERF,
@@ -178,10 +179,6 @@ static Node expression(Lowering *l, const Node *x) {
   case OP_LOGICAL_NOT: return node_apply_number(n, NODE_XOR, x[0], 1);
   case OP_RECIPROCAL: return reciprocal(n, x[0]);
   case OP_RSQRT: return reciprocal(n, node_apply(n, NODE_SQRT, x[0], NULL));
-  case OP_SIGMOID: {
-    Node e = node_apply(n, NODE_EXP, node_apply(n, NODE_NEG, x[0], NULL), NULL);
-    return reciprocal(n, node_apply_number(n, NODE_ADD, e, 1));
-  }
   case OP_RESCALE: return rescale(l, x);
   case OP_APPLY_SCALE:
     return apply_scale(l, x[0], x[1], x[2],
@@ -235,7 +232,7 @@ View lower_elementwise(Lowering *l) {
     if (l->op->kind != OP_SELECT) x[i] = node_cast(l->nodes, working_type(x[i]->type), x[i]);
   }
   Node body = expression(l, x);
-  if (result->type == TJ_F64 && (body->kind >= NODE_EXP || l->op->kind == OP_SIGMOID))
+  if (result->type == TJ_F64 && body->kind >= NODE_EXP)
     fail(l->arena, TJ_BAD_MODEL, l->op->where, "tosa.%s is not supported on f64",
          op_name(l->op->kind));
   return define(l, view, node_cast(l->nodes, result->type, body), NULL);

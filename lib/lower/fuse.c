@@ -72,6 +72,29 @@ static bool needs_own_lanes(const Lowering *l, const Group *group) {
          typical(group->root->target->stage->size) >= WORTH_A_KERNEL;
 }
 
+// Whether the root's rows run across those of the stage.
+static bool is_transposed(Lowering *l, Stage *stage, const Use *use) {
+  const Definition *root = use->group->root;
+  Extent offset = node_load(l->nodes, stage, use->at)->offset;
+  Extent *own = variables_over(l, 0, root->rank, root->shape);
+  int last = root->rank - 1;
+  while (last > 0 && !own[last]->variables) last--;
+  for (int i = 0; i < last && !use->scope; i++)
+    if (extent_is(stride_along(l, offset, own[i]), 1))
+      return typical(stride_along(l, offset, own[last])) >= MIN_TRANSPOSED;
+  return false;
+}
+
+// A transposition takes one load by tiles, and would gather any other that is as large.
+static int large_loads(const Definition *d, NodeList nodes) {
+  int count = 0;
+  for (int i = 0; i < nodes.count && typical(d->target->stage->size) >= WORTH_A_KERNEL; i++) {
+    Node n = nodes.items[i];
+    count += n->kind == NODE_LOAD && (n->offset == d->target->offset || n->args[0]);
+  }
+  return count;
+}
+
 static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeList nodes,
                        int loads) {
   const Stage *stage = d->target->stage;
@@ -92,6 +115,7 @@ static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeLis
     return !root->tiling && !needs_own_lanes(l, group) && !group->has_reduction && !use->guarded &&
            root->rank == d->rank && same_point(root->shape, d->shape, d->rank) &&
            is_identity(l, d, use->at);
+  if (large_loads(d, nodes) > 1 && is_transposed(l, d->target->stage, use)) return false;
   // No tiling passes a guard, so wider elements, such as sums before a rescaling, may be stored
   // instead.
   if (use->guarded && narrows(stage, nodes)) return false;

@@ -215,6 +215,7 @@ static void lower_region(Lowering *l, const Region *region) {
 // A stage that is laid out as the result is, is computed straight into it.
 static void lower_output(Lowering *l, int port, const Value *value) {
   View view = data_of(l, value);
+  if (is_flattened(l, view)) view = dense(l, view);
   if (view.stage->kind == STAGE_SCRATCH && is_dense(l, view)) {
     view.stage->kind = STAGE_OUTPUT;
     view.stage->port = port;
@@ -228,7 +229,7 @@ Program *lower(Arena *arena, Graph *graph, const Target *target) {
   const Region *body = &graph->body;
   Nodes nodes = nodes_start(arena, &graph->extents);
   Lowering *l = &(Lowering){arena, &graph->extents, &nodes, target, .constants.arena = arena};
-  l->folded.arena = arena;
+  l->folded.arena = l->copies.arena = arena;
   l->program = NEW(arena, Program);
   l->program->graph = graph;
   l->views = NEW_ARRAY(arena, View, graph->value_count);

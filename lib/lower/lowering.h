@@ -14,6 +14,7 @@
 
 // A reduction of fewer rows than this reads them side by side, which the processor can follow.
 enum { FEW_STREAMS = 32 };
+enum { MIN_TRANSPOSED = 8 };        // rows and columns that are worth a tile
 enum { UNCACHED_BYTES = 16 << 20 }; // too many to stay in the last cache
 // A target that finds rows can follow this many at once, if they are this long.
 enum { FOLLOWED_ROWS = 8, LONG_ROW_BYTES = 8192 };
@@ -46,6 +47,7 @@ typedef struct View {
   const Extent *shape;
   const Extent *coordinates; // in the stage, over the value's variables
   const Extent *at;          // the inverse map, over the stage's variables; NULL if there is none
+  const struct View *before; // it was reshaped, apart from the stage; NULL if it was not
 } View;
 
 typedef struct Lowering {
@@ -58,6 +60,7 @@ typedef struct Lowering {
   View *variables; // the graph's
   Map constants;   // Constant -> Stage
   Map folded;      // definition of a constant -> Stage
+  Map copies;      // what a dense copy reads, in an epoch -> View
   const Op *op;    // being lowered
   int epoch;
   LIST(Stage *) stages;
@@ -127,8 +130,10 @@ View define_in_full(Lowering *l, View view, Node body, const Tiling *tiling);
 void assign(Lowering *l, View to, View from);
 // A row-major copy in memory.
 View copied(Lowering *l, View view);
-// The same, but `view` itself if it is already so.
+// The same, but `view` itself if it is already so. A copy may be shared, so it must not be written.
 View dense(Lowering *l, View view);
+// Whether a reshape has left its last dimension unevenly spaced in memory.
+bool is_flattened(Lowering *l, View view);
 // Whether the view is the whole of a stage, in row-major order.
 bool is_dense(Lowering *l, View view);
 

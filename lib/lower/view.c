@@ -92,7 +92,7 @@ static Stage *new_stage(Lowering *l, int rank, const Extent *shape) {
 
 View whole_view(Lowering *l, Stage *stage) {
   Extent *variables = variables_over(l, 0, stage->rank, stage->shape);
-  return (View){stage, stage->rank, stage->shape, variables, variables};
+  return (View){stage, stage->rank, stage->shape, variables, .at = variables};
 }
 
 bool sort_by_stride(int *order, const double *strides, int count) {
@@ -126,7 +126,7 @@ static View ordered_view(Lowering *l, int rank, const Extent *shape, const int *
     at[order[i]] = extent_variable(l->extents, i, stored[i]);
   }
   shape = (const Extent *)arena_copy(l->arena, (const void *)shape, (size_t)rank, sizeof(Extent));
-  return (View){new_stage(l, rank, stored), rank, shape, coordinates, at};
+  return (View){new_stage(l, rank, stored), rank, shape, coordinates, .at = at};
 }
 
 View new_view(Lowering *l, int rank, const Extent *shape, const View *like) {
@@ -198,7 +198,7 @@ static View simple_view(Lowering *l, View view) {
 static View compose(Lowering *l, View view, int rank, const Extent *shape, const Extent *at) {
   shape = (const Extent *)arena_copy(l->arena, (const void *)shape, (size_t)rank, sizeof(Extent));
   return (View){view.stage, rank, shape, substitute_all(l, view.coordinates, view.stage->rank, at),
-                NULL};
+                .at = NULL};
 }
 
 View mapped_view(Lowering *l, View view, int rank, const Extent *shape, const Extent *at) {
@@ -237,6 +237,7 @@ View reshaped_view(Lowering *l, View view, int rank, const Extent *shape) {
   View result =
       compose(l, view, rank, shape, reshape_point(l, own, rank, shape, view.rank, view.shape));
   if (view.at) result.at = reshape_point(l, view.at, view.rank, view.shape, rank, shape);
+  result.before = view.before ? view.before : arena_copy(l->arena, &view, 1, sizeof view);
   return simple_view(l, result);
 }
 
@@ -344,6 +345,22 @@ View copied(Lowering *l, View view) {
   return define_in_full(l, copy, read_at(l, view, copy.at), NULL);
 }
 
+bool is_flattened(Lowering *l, View view) {
+  Extent *at = variables_over(l, 0, view.rank, view.shape);
+  Extent offset = view.before ? read_at(l, view, at)->offset : NULL;
+  int last = view.rank - 1;
+  while (last >= 0 && !at[last]->variables) last--;
+  return offset && last >= 0 && !is_linear(l, offset, at[last], target_lanes(l->target));
+}
+
+// A flattened view is copied in its earlier shape, where a transposition can take tiles.
+static View quickly_copied(Lowering *l, View view) {
+  if (!is_flattened(l, view)) return copied(l, view);
+  View before = *view.before;
+  before.stage = view.stage;
+  return reshaped_view(l, copied(l, before), view.rank, view.shape);
+}
+
 bool is_dense(Lowering *l, View view) {
   if (view.stage->literal) return false;
   Extent *at = variables_over(l, 0, view.rank, view.shape), offset = number(l, 0);
@@ -353,8 +370,21 @@ bool is_dense(Lowering *l, View view) {
          view.stage->size == extent_product(l->extents, view.shape, view.rank);
 }
 
+// One copy serves all that ask for it, but not past a label or a jump, where it may not have run.
+static View shared_copy(Lowering *l, View view) {
+  struct {
+    Node load;
+    Extent shape[TJ_MAX_RANK];
+    int64_t epoch;
+  } key = {read_at(l, view, variables_over(l, 0, view.rank, view.shape)), .epoch = l->epoch};
+  for (int i = 0; i < view.rank; i++) key.shape[i] = view.shape[i];
+  void **known = map_at(&l->copies, &key, sizeof key);
+  if (!*known) *known = arena_copy(l->arena, (View[]){quickly_copied(l, view)}, 1, sizeof view);
+  return *(View *)*known;
+}
+
 View dense(Lowering *l, View view) {
-  if (!is_dense(l, view)) return copied(l, view);
+  if (!is_dense(l, view)) return shared_copy(l, view);
   view.stage->stored = true;
   return view;
 }

@@ -80,3 +80,30 @@ func.func @main(%x: {row}) -> ({kind}, {kind}) {{
         return tuple(np.where(np.arange(4)[:, None] == i, x, values) for i in (1, 2))
 
     program.gives(scattered, [f32(1, 1, 3)], tolerance=0)
+
+
+def test_gathers_share_a_copy_but_not_across_branches(model):
+    flat, picked = "tensor<1x35x1xf32>", "tensor<1x9x1xf32>"
+    gather = f"tosa.gather %flat, %i : ({flat}, tensor<1x9xi32>) -> {picked}"
+    program = model(f"""
+func.func @main(%c: tensor<i1>, %x: tensor<5x7xf32>, %i: tensor<1x9xi32>) -> {picked} {{
+  %s = {shape(1, 35, 1)}
+  %t = tosa.transpose %x {{perms = array<i32: 1, 0>}} : (tensor<5x7xf32>) -> tensor<7x5xf32>
+  %flat = tosa.reshape %t, %s : (tensor<7x5xf32>, !tosa.shape<3>) -> {flat}
+  %r = tosa.cond_if %c -> ({picked}) {{
+    %a = {gather}
+    %b = {gather}
+    %0 = tosa.add %a, %b : ({picked}, {picked}) -> {picked}
+    tosa.yield %0 : {picked}
+  }} else {{
+    %0 = {gather}
+    tosa.yield %0 : {picked}
+  }}
+  return %r : {picked}
+}}""")
+    assert program.kernels().count("<- in1") == 2
+    i = np.int32([[3, 34, 0, 7, 7, 20, 1, 11, 29]])
+    program.gives(
+        lambda c, x, i: x.T.reshape(35, 1)[i] * (2 if c else 1),
+        *((np.bool_(c), f32(5, 7, seed=c), i) for c in (0, 1)),
+    )

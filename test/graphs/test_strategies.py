@@ -452,3 +452,34 @@ func.func @main(%x: tensor<1x{rows}x20xf32>) -> {kind} {{
     )
     assert program.kernels().partition("each run:")[2].count(": kernel") == kernels
     program.gives(lambda x: function(x @ w.astype(np.float64)), [f32(1, rows, 20)])
+
+
+@pytest.mark.parametrize("rows", [130, "?"])
+def test_two_large_operands_meet_before_a_transposition(model, rows):
+    kind, turned = f"tensor<{rows}x200xf32>", f"tensor<200x{rows}xf32>"
+    program = model(f"""
+func.func @main(%x: {kind}) -> {turned} {{
+  %y = tosa.reverse %x {{{axis(0)}}} : ({kind}) -> {kind}
+  %e = tosa.exp %x : ({kind}) -> {kind}
+  %f = tosa.abs %y : ({kind}) -> {kind}
+  %0 = tosa.sub %e, %f : ({kind}, {kind}) -> {kind}
+  %1 = tosa.transpose %0 {{perms = array<i32: 1, 0>}} : ({kind}) -> {turned}
+  return %1 : {turned}
+}}""")
+    program.gives(lambda x: (np.exp(x) - abs(x[::-1])).T, [f32(130, 200)])
+    assert "masked.gather" not in program.kernels("llvm")
+
+
+@pytest.mark.parametrize("rows", [130, "?"])
+def test_a_flattened_transposition_takes_tiles(model, rows):
+    kind, turned = f"tensor<{rows}x37xf32>", f"tensor<37x{rows}xf32>"
+    program = model(f"""
+func.func @main(%x: {kind}) -> tensor<?xf32> {{
+  %s = {shape(-1)}
+  %0 = tosa.transpose %x {{perms = array<i32: 1, 0>}} : ({kind}) -> {turned}
+  %1 = tosa.reshape %0, %s : ({turned}, !tosa.shape<1>) -> tensor<?xf32>
+  %2 = tosa.abs %1 : (tensor<?xf32>) -> tensor<?xf32>
+  return %2 : tensor<?xf32>
+}}""")
+    assert "(tile)" in program.kernels()
+    program.gives(lambda x: abs(x.T.ravel()), [f32(130, 37)], tolerance=0)

@@ -18,9 +18,12 @@ static void check_indices(Lowering *l, View indices, Extent limit) {
 // constants are folded before any check runs.
 static Node indexed(Lowering *l, View values, View indices, const Extent *at) {
   Nodes *n = l->nodes;
-  Node index = node_apply_number(n, NODE_MAX, node_cast(n, TJ_I64, read_at(l, indices, at)), 0);
-  index = node_apply(n, NODE_MIN, index,
-                     node_index(n, extent_affine(l->extents, values.shape[1], 1, -1)));
+  Node index = read_at(l, indices, at);
+  tj_type type = index->type == TJ_I32 ? TJ_I32 : TJ_I64;
+  Extent last = extent_affine(l->extents, values.shape[1], 1, -1);
+  if (type == TJ_I32) last = extent_min(l->extents, last, number(l, INT32_MAX));
+  index = node_apply_number(n, NODE_MAX, node_cast(n, type, index), 0);
+  index = node_apply(n, NODE_MIN, index, node_cast(n, type, node_index(n, last)));
   Node first = read_at(l, values, (Extent[]){at[0], number(l, 0), at[2]});
   return node_displace(n, first, index, values.shape[2]);
 }

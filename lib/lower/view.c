@@ -350,7 +350,8 @@ bool is_flattened(Lowering *l, View view) {
   Extent offset = view.before ? read_at(l, view, at)->offset : NULL;
   int last = view.rank - 1;
   while (last >= 0 && !at[last]->variables) last--;
-  return offset && last >= 0 && !is_linear(l, offset, at[last], target_lanes(l->target));
+  return offset && last >= 0 && !is_linear(l, offset, at[last], 0) &&
+         !is_contiguous(l, offset, at[last], target_lanes(l->target));
 }
 
 // A flattened view is copied in its earlier shape, where a transposition can take tiles.

@@ -225,15 +225,14 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   return lanes;
 }
 
-// Whether the node stays simple if the loops `outer` and `inner`, a short one, become one. Only
-// elements of 32 bits fill whole registers then, which stores past the cache rely on.
+// Whether the node stays simple if the loops `outer` and `inner`, a short one, become one.
 static bool suits_joining(const Scheduler *s, Node n, Extent outer, Extent inner) {
   if (n->kind == NODE_REDUCE ||
       (n->index && n->index->variables & (outer->variables | inner->variables)))
     return false;
   if (n->kind != NODE_LOAD) return true;
   Extent stride = stride_along(s->l, n->offset, outer);
-  return !n->args[0] && type_info[n->type].size == 4 && is_linear(s->l, n->offset, outer, 0) &&
+  return !n->args[0] && type_info[n->type].size <= 4 && is_linear(s->l, n->offset, outer, 0) &&
          extent_is_constant(stride) && typical(stride) <= typical(extent_of(s->l, inner));
 }
 

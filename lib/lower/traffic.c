@@ -45,6 +45,7 @@ static void plan_streaming(Lowering *l, Kernel *k) {
     return;
   int size = type_info[target->type].size, bytes = lane_width(k->lanes) * size;
   if (bytes < (k->tile ? CACHE_LINE : LEAST_STREAMED) || kernel_dot(k)) return;
+  if (bytes & (bytes - 1) && bytes % l->target->vector_bytes) return; // it ends within a register
   // Only the start of a row is tested for alignment, so its vectors must follow one another.
   Extent vector = k->lanes.variable;
   if (vector->variables &&

@@ -300,6 +300,10 @@ def permuting(*perms):
         ((2, 3, 256), "f32", *permuting(0, 2, 1)),
         ((2, 2, 256), "i32", *permuting(0, 2, 1)),
         ((2, 4, 256), "f32", *permuting(0, 2, 1)),
+        ((2, 3, 256), "i8", *permuting(0, 2, 1)),
+        ((2, 4, 256), "i8", *permuting(0, 2, 1)),
+        ((2, 3, 256), "i16", *permuting(0, 2, 1)),
+        ((2, 256, 3), "i8", "reverse", axis(2), partial(np.flip, axis=2)),
         ((2, 256, 3), "f32", *permuting(0, 2, 1)),
         ((2, 256, 3), "i8", *permuting(0, 2, 1)),
         ((2, 256, 2), "i16", *permuting(0, 2, 1)),
@@ -327,12 +331,13 @@ def test_lanes_in_a_fixed_pattern_are_not_gathered(
     program(["?" if n == 256 else n for n in extents]).gives(function, *requests, tolerance=0)
 
 
-@pytest.mark.parametrize("extents", [(3, 1400003), (1400003, 3)])
-def test_a_large_result_of_few_channels_is_transposed(model, extents):
-    x = np.arange(np.prod(extents), dtype=np.int32).reshape(extents)
+@pytest.mark.parametrize("bits", [8, 16, 32])
+@pytest.mark.parametrize("extents", [(3, "?"), ("?", 3), (2, "?")])
+def test_a_large_result_of_few_channels_is_transposed(model, extents, bits):
+    x = ints(f"int{bits}", *((70 << 20) // bits + 3 if n == "?" else n for n in extents))
     op, attributes, function = permuting(1, 0)
-    kind = "?x3xi32" if extents[1] == 3 else "3x?xi32"
-    model(one_op(op, [kind], "?x?xi32", attributes)).gives(function, [x])
+    kinds = spelled(*extents, f"i{bits}"), f"?x?xi{bits}"
+    model(one_op(op, kinds[:1], kinds[1], attributes)).gives(function, [x])
 
 
 @pytest.mark.parametrize(

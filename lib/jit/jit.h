@@ -186,6 +186,7 @@ typedef struct KernelCall {
   int kernel, count;
   int64_t columns;
   Argument *arguments;
+  bool contested;
 } KernelCall;
 
 // How a kernel step is run. Either it is cut into a grid of blocks, each a task, or it starts a

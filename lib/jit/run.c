@@ -29,7 +29,8 @@ static void call_kernel(const Run *run, const KernelCall *call, const Strip *str
   for (int i = 0; i < call->count; i++)
     buffers[i] = address_of(run, &call->arguments[i], strips, thread);
   buffers[call->count] = run->zeros;
-  run->code->entries[call->kernel](buffers, run->symbols, range[0], range[1], range[2], range[3]);
+  run->code->entries[call->kernel](buffers, run->symbols, range[0], range[1], range[2], range[3],
+                                   call->contested);
   if (run->times) run->times[call->step->index] += now_ns() - start;
 }
 

@@ -62,12 +62,14 @@ Runs runs_of(const Kernel *k, const int64_t *symbols) {
                 value_of(k->loops[k->unit_loops - 1].count, symbols)};
 }
 
-// Storing to lines that a distant core has read is five times slower than taking them by memset.
-// So a task first clears its share of a result that all threads will read. A band does so too, as
-// its place may have held such a result and the cost is nothing beside its work.
+// Unless kernels claim their own lines, a task first clears its share of a result that all threads
+// will read. A band does so too, as its place may have held such a result and the cost is nothing
+// beside its work.
 void plan_claims(Plan *plan, const tj_engine *engine, int first) {
   Job *job = &plan->jobs[first];
-  if (job->tasks < 2 || job->column_blocks > 1) return;
+  if (job->tasks < 2) return;
+  job->calls[job->steps - 1].contested = true;
+  if (target_claims_lines(&engine->target) || job->column_blocks > 1) return;
   const Step *step = job->calls[job->steps - 1].step;
   const Stage *result = step->buffers.items[0];
   if (!step->kernel->unit_size || result->kind != STAGE_SCRATCH ||

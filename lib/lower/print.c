@@ -81,6 +81,13 @@ static void add_node(Printer *p, Node n) {
   text_add(&p->text, n == p->kernel->tile ? " (tile)\n" : "\n");
 }
 
+static void add_lookahead(Printer *p, const char *verb, Lookahead ahead) {
+  text_add(&p->text, "  %s", verb);
+  add_place(p, ahead.access);
+  add_extent(p, " + ", ahead.distance);
+  text_add(&p->text, "\n");
+}
+
 Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
   buffer.length = 0;
   Printer p = {buffer, k};
@@ -102,12 +109,9 @@ Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
     add_place(&p, k->stores.items[i].target);
     text_add(&p.text, "\n");
   }
-  for (int i = 0; i < k->lookaheads.count; i++) {
-    text_add(&p.text, "  prefetch");
-    add_place(&p, k->lookaheads.items[i].access);
-    add_extent(&p, " + ", k->lookaheads.items[i].distance);
-    text_add(&p.text, "\n");
-  }
+  for (int i = 0; i < k->lookaheads.count; i++)
+    add_lookahead(&p, "prefetch", k->lookaheads.items[i]);
+  for (int i = 0; i < k->claims.count; i++) add_lookahead(&p, "claim", k->claims.items[i]);
   if (k->cold) text_add(&p.text, "  cold\n");
   if (k->part_length) text_add(&p.text, "  in parts of %" PRId64 "\n", k->part_length);
   if (k->crowded && !extent_is(k->crowded, 0)) {

@@ -77,7 +77,8 @@ typedef struct Kernel {
   LIST(Stage *) buffers; // stand-ins for those of a step (see link.c), the written one first
   NodeList loads;
   LIST(Lookahead) lookaheads;
-  NodeList order; // in which to compute the stores' nodes, if not one store after another
+  LIST(Lookahead) claims; // for stores, and only in a call that is `contested`
+  NodeList order;         // in which to compute the stores' nodes, if not one store after another
 
   // A deep sum takes `part_length` values of its outermost variable at a time; else that is 0.
   int64_t parts, part_length;
@@ -139,9 +140,11 @@ static inline int kernel_slot(const Kernel *kernel, const Stage *stage) {
   return slot;
 }
 
-// `buffers` ends with the zeros. `symbols` is read by generic code alone.
+// `buffers` ends with the zeros. `symbols` is read by generic code alone. A call is `contested` if
+// other cores may hold lines of its result.
 typedef void KernelCode(void *const *buffers, const int64_t *symbols, int64_t first_unit,
-                        int64_t end_unit, int64_t first_column, int64_t end_column);
+                        int64_t end_unit, int64_t first_column, int64_t end_column,
+                        int64_t contested);
 
 typedef enum StepKind {
   STEP_KERNEL,

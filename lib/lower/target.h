@@ -34,4 +34,8 @@ static inline bool target_finds_rows(const Target *target) {
   return target->follows_streams && target->vector_bytes < 64;
 }
 
+// Storing to lines that a distant core holds is several times slower than taking them beforehand.
+// Where stores come this slowly, kernels do that by prefetching; elsewhere the plan does by memset.
+static inline bool target_claims_lines(const Target *target) { return target_finds_rows(target); }
+
 #endif

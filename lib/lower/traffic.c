@@ -13,6 +13,7 @@ enum {
   LEAD_TURNS = 4,        // of the loop, if that is more
   WIDEST_VECTORS = 32,   // in the lanes of a loop nest
   LEAST_FETCHED_BYTES = 32 << 10,
+  LEAST_CLAIMED_BYTES = 4 << 10,
   MANY_STORES = 16,
   CROWDING_STRIDE = 1024, // bytes
   LEAST_CROWDED = 128,    // rows and columns
@@ -169,11 +170,29 @@ static Extent distance_in_epilogue(Lowering *l, const Kernel *k, Node access) {
   return extent_affine(l->extents, stride_along(l, access->offset, rows->variable), rows->step, 0);
 }
 
+static bool is_worth_fetching(Node access, int64_t least_bytes) {
+  return access->variables & VARIABLE_BIT(LANE_VARIABLE) && !access->args[0] &&
+         access->stage->size->range.high >= least_bytes / type_info[access->type].size;
+}
+
+// A contraction claims its next panel, unless its result is so small that that only slows it.
+static void list_claims(Lowering *l, Kernel *k, NodeList nodes) {
+  const Stage *result = k->stores.items[0].target->stage;
+  if (!target_claims_lines(l->target) || result->kind != STAGE_SCRATCH ||
+      (k->tile && (!kernel_dot(k) || 3 * likely_bytes(result) <= (double)l->target->cache_bytes)))
+    return;
+  for (int i = 0; i < k->stores.count; i++) {
+    Node target = k->stores.items[i].target;
+    if (!is_worth_fetching(target, LEAST_CLAIMED_BYTES)) continue;
+    Extent distance =
+        k->tile ? number(l, lane_width(k->lanes)) : distance_in_nest(l, k, nodes, target);
+    if (distance) PUSH(l->arena, k->claims, (Lookahead){target, distance});
+  }
+}
+
 static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
   const Stage *stage = access->stage;
-  if (!(access->variables & VARIABLE_BIT(LANE_VARIABLE)) || access->args[0] ||
-      stage->size->range.high < LEAST_FETCHED_BYTES / type_info[stage->type].size)
-    return;
+  if (!is_worth_fetching(access, LEAST_FETCHED_BYTES)) return;
   // So long a body overlaps its own misses, and its prefetches would only slow its compiling.
   // A processor that follows streams needs no help with any unrolled one.
   int many = l->target->follows_streams ? 2 : MANY_STORES;
@@ -189,6 +208,7 @@ void plan_traffic(Lowering *l, Kernel *k, NodeList nodes) {
   int64_t cached = l->target->cache_bytes / 3 / type_info[result->type].size;
   k->large_result = k->tile && result->size->range.low > cached;
   plan_streaming(l, k);
+  list_claims(l, k, nodes);
   bool shallow = k->large_result && k->depth->range.high < SHALLOW_SUM;
   Node dot = kernel_dot(k);
   if ((dot && !shallow) || result->kind == STAGE_CONSTANT) return;

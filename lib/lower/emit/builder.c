@@ -248,10 +248,11 @@ void store(LLVMBuilderRef builder, Val value, Val pointer) {
 }
 
 void prefetch(Emitter *e, Val address, int level) {
-  Val read = LLVMConstInt(e->i32, 0, false), data = LLVMConstInt(e->i32, 1, false);
+  Val writes = LLVMConstInt(e->i32, level == FOR_WRITING, false);
+  Val locality = LLVMConstInt(e->i32, level == 2 ? 2 : 3, false);
   in_place(e);
   call(e, "llvm.prefetch", &e->pointer, 1,
-       (Val[]){address, read, LLVMConstInt(e->i32, 4 - (unsigned)level, false), data}, 4);
+       (Val[]){address, writes, locality, LLVMConstInt(e->i32, 1, false)}, 4);
 }
 
 Val stack_array(Emitter *e, Type type, int count) {

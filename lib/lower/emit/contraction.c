@@ -298,6 +298,7 @@ static void emit_tile(Emitter *e, Tile *t, const Val *range, const Walk *units,
                       const Walk *columns) {
   const Kernel *k = e->kernel;
   set_first_row(e, t, units->values[units->count - 1]);
+  claim_ahead(e, t->rows);
   Fetches f = fetch_prepare(e, t, range, units->counter.index, columns->counter.index);
   Val buffers = LLVMGetParam(e->function, 0), symbols = LLVMGetParam(e->function, 1);
   Val arguments[LOOP_VALUES + MAX_LOOPS] = {buffers, symbols, t->memory, f.panel,

@@ -35,7 +35,7 @@ typedef struct Emitter {
   const Kernel *kernel;
   const int64_t *symbols; // NULL in generic code
   Type i1, i8, i32, i64, f32, f64, pointer;
-  Val function, buffers[MAX_BUFFERS], zeros, spare;
+  Val function, buffers[MAX_BUFFERS], zeros, spare, contested;
   Val leftovers; // of a transposition that streams: a vector for each row, indexed by the row
   Level *root, *level;
   Binding bindings[MAX_VARIABLES];
@@ -95,7 +95,8 @@ Val call(Emitter *e, const char *name, Type *overloads, int overload_count, Val 
 // These access memory of any alignment at the builder's place.
 Val load(LLVMBuilderRef builder, Type type, Val pointer);
 void store(LLVMBuilderRef builder, Val value, Val pointer);
-// Into the first-level cache or the second. The address need not be valid.
+// Into the first-level cache or the second, or for writing. The address need not be valid.
+enum { FOR_WRITING };
 void prefetch(Emitter *e, Val address, int level);
 Val stack_array(Emitter *e, Type type, int count);
 
@@ -196,6 +197,8 @@ void open_function(Emitter *e, const char *name, Type *parameters, int count);
 
 // Emits the kernel's Lookahead for a load or a store, if it has one.
 void fetch_ahead(Emitter *e, Node access);
+// Emits its claims, for one vector of each store or for the rows of a contraction's tile.
+void claim_ahead(Emitter *e, const Loop *rows);
 void emit_stores(Emitter *e);
 void emit_contraction(Emitter *e, const Val *range);
 void emit_transposition(Emitter *e, const Val *range);

@@ -158,13 +158,31 @@ static Extent distance_ahead(const Kernel *k, Node access) {
   return NULL;
 }
 
-void fetch_ahead(Emitter *e, Node access) {
-  Extent distance = distance_ahead(e->kernel, access);
-  if (!distance) return;
+static void fetch_vector(Emitter *e, Node access, Extent distance, int level) {
   Val address = element_at(e, memory_type(e, access->type), emit_address(e, access),
                            emit_extent(e, distance));
-  for (int at = 0; at < e->lanes * type_info[access->type].size; at += CACHE_LINE)
-    prefetch(e, element_at(e, e->i8, address, integer(e, at)), 1);
+  int lanes = kernel_dot(e->kernel) ? lane_width(e->kernel->lanes) : e->lanes;
+  for (int at = 0; at < lanes * type_info[access->type].size; at += CACHE_LINE)
+    prefetch(e, element_at(e, e->i8, address, integer(e, at)), level);
+}
+
+void fetch_ahead(Emitter *e, Node access) {
+  Extent distance = distance_ahead(e->kernel, access);
+  if (distance) fetch_vector(e, access, distance, 1);
+}
+
+void claim_ahead(Emitter *e, const Loop *rows) {
+  const Kernel *k = e->kernel;
+  if (!k->claims.count) return;
+  Val first = rows ? emit_extent(e, rows->variable) : NULL;
+  LLVMBasicBlockRef branch = open_branch(e);
+  for (int row = 0; row < (rows ? rows->step : 1); row++) {
+    if (rows) bind_variable(e, rows->variable, add(e, first, integer(e, row)));
+    for (int i = 0; i < k->claims.count; i++)
+      fetch_vector(e, k->claims.items[i].access, k->claims.items[i].distance, FOR_WRITING);
+  }
+  close_branch(e, branch, e->contested);
+  if (rows) bind_variable(e, rows->variable, first);
 }
 
 void fetch_column(Emitter *e, const Tile *t, Val lane) {

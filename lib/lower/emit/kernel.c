@@ -11,6 +11,7 @@ void emit_stores(Emitter *e) {
 
 static void vector_stores(Emitter *e, void *context, Val vector) {
   (void)context, (void)vector;
+  claim_ahead(e, NULL);
   emit_stores(e);
 }
 
@@ -67,14 +68,15 @@ void emit_kernel(Arena *arena, LLVMModuleRef module, LLVMBuilderRef builder, con
   e->f32 = LLVMFloatTypeInContext(c);
   e->f64 = LLVMDoubleTypeInContext(c);
   e->pointer = LLVMPointerTypeInContext(c, 0);
-  static const char *const names[] = {"buffers",  "symbols",      "first_unit",
-                                      "end_unit", "first_column", "end_column"};
-  open_function(e, name, (Type[]){e->pointer, e->pointer, e->i64, e->i64, e->i64, e->i64},
+  static const char *const names[] = {"buffers",      "symbols",    "first_unit", "end_unit",
+                                      "first_column", "end_column", "contested"};
+  open_function(e, name, (Type[]){e->pointer, e->pointer, e->i64, e->i64, e->i64, e->i64, e->i64},
                 COUNT_OF(names));
   for (int i = 0; i < COUNT_OF(names); i++)
     LLVMSetValueName2(LLVMGetParam(e->function, (unsigned)i), names[i], strlen(names[i]));
   Val range[4];
   for (int i = 0; i < COUNT_OF(range); i++) range[i] = LLVMGetParam(e->function, 2 + (unsigned)i);
+  e->contested = compare(e, LLVMIntNE, LLVMGetLastParam(e->function), integer(e, 0));
   if (!kernel->tile)
     emit_loops(e, 0, kernel->unit_loops, range[0], range[1]);
   else if (kernel->tile->kind == NODE_DOT)

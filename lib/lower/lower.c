@@ -204,10 +204,11 @@ static void lower_region(Lowering *l, const Region *region) {
   for (int i = 0; i < region->ops.count; i++) {
     const Op *op = l->op = region->ops.items[i];
     l->extents->where = op->where;
+    for (int j = 0; j < op->results.count; j++) l->producers[op->results.items[j]->id] = op;
     if (statements[op->kind])
       statements[op->kind](l);
     else if (op->results.count && result_of(l)->type != TJ_SHAPE)
-      *view_of(l, result_of(l)) =
+      *view_of(l, op->results.items[0]) =
           expressions[op->kind] ? expressions[op->kind](l) : lower_elementwise(l);
   }
 }
@@ -232,7 +233,8 @@ Program *lower(Arena *arena, Graph *graph, const Target *target) {
   l->folded.arena = l->copies.arena = arena;
   l->program = NEW(arena, Program);
   l->program->graph = graph;
-  l->views = NEW_ARRAY(arena, View, graph->value_count);
+  l->views = NEW_ARRAY(arena, View, graph->value_count + SPARE_VIEWS);
+  l->producers = NEW_ARRAY(arena, const Op *, graph->value_count);
   l->variables = NEW_ARRAY(arena, View, graph->variables.count);
 
   for (int i = 0; i < body->arguments.count; i++)

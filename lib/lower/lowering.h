@@ -50,18 +50,21 @@ typedef struct View {
   const struct View *before; // it was reshaped, apart from the stage; NULL if it was not
 } View;
 
+enum { SPARE_VIEWS = 2 }; // for the weights and bias of a grouped convolution
+
 typedef struct Lowering {
   Arena *arena;
   Extents *extents;
   Nodes *nodes;
   const Target *target;
   Program *program;
-  View *views;     // by value
-  View *variables; // the graph's
-  Map constants;   // Constant -> Stage
-  Map folded;      // definition of a constant -> Stage
-  Map copies;      // what a dense copy reads, in an epoch -> View
-  const Op *op;    // being lowered
+  View *views;          // by value, and then SPARE_VIEWS
+  const Op **producers; // by value
+  View *variables;      // the graph's
+  Map constants;        // Constant -> Stage
+  Map folded;           // definition of a constant -> Stage
+  Map copies;           // what a dense copy reads, in an epoch -> View
+  const Op *op;         // being lowered
   int epoch;
   LIST(Stage *) stages;
   StepList steps;
@@ -183,6 +186,8 @@ View centred_view(Lowering *l, View view, Node zero_point, tj_type type);
 
 // `view` at `at`, or `fill` outside it.
 Node read_or(Lowering *l, View view, const Extent *at, Node fill);
+// `parts` one after another along an axis, which makes `shape`.
+View concatenated(Lowering *l, const View *parts, int count, int axis, const Extent *shape);
 
 // ---- ops/window.c
 
@@ -209,21 +214,38 @@ typedef struct Contraction {
   Node a;                // a load that does not depend on the last dimension
   Node b;                // any expression that does not depend on the rows
   Products products;
-  bool unroll_packing; // over the result's dimensions that `b` depends on
+  int end_unrolled; // packing is unrolled over the dimensions before this that `b` depends on
 } Contraction;
 
 // The sum of a * b, for the body of a definition with the tiling that this sets.
 Node contract(Lowering *l, const Contraction *c, Tiling *tiling);
 
-// ---- ops/winograd.c and ops/phases.c
+// Where a column of a convolution's contraction reads and writes.
+typedef struct Channels {
+  Extent first_input, output;
+} Channels;
+
+// Sets c->result to a new view of `shape`. If there are several groups, its last dimension is cut
+// into them, and each has `taken` channels of the input.
+Channels group_columns(Lowering *l, Contraction *c, int rank, const Extent *shape, int groups,
+                       Extent taken);
+
+// ---- ops/groups.c, ops/winograd.c and ops/phases.c
+
+// Does nothing, and returns false, unless l->op concatenates the groups of a convolution.
+bool lower_groups(Lowering *l, View *result);
 
 // A conv2d or conv3d that gives l->op's result.
 typedef struct Convolution {
   View input, weights, bias;
   const Extent *shape;
   const Attributes *attributes;
+  int groups;
   double density; // the share of its taps that the plain algorithm would multiply
 } Convolution;
+
+// lower_conv, with the input's channels and the result's cut into groups.
+View convolve(Lowering *l, int groups);
 
 // These do nothing, and return false, unless Winograd's algorithm is allowed and faster.
 bool lower_winograd(Lowering *l, const Convolution *c, View *result);

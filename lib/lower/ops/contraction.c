@@ -123,7 +123,7 @@ static Node pack(Lowering *l, const Contraction *c, const Extent *reduced, int w
   Tiling tiling = {0};
   for (int i = 0; i < last; i++) {
     if (!(c->b->variables & c->result.at[i]->variables)) continue;
-    if (c->unroll_packing) tiling.unroll[rank] = (int)c->result.shape[i]->value;
+    if (i < c->end_unrolled) tiling.unroll[rank] = (int)c->result.shape[i]->value;
     values[i] = extent_variable(x, rank, c->result.shape[i]);
     at[rank] = c->result.at[i];
     shape[rank++] = c->result.shape[i];
@@ -151,7 +151,7 @@ static Node pack(Lowering *l, const Contraction *c, const Extent *reduced, int w
   if (group > 1) inside = extent_all(x, inside, within(l, *k, extent_of(l, inner)));
   Node body = node_rewrite(l->nodes, flushed(l->nodes, c->b), values, NULL, NULL);
   packed = define_in_full(l, packed, node_guard(l->nodes, inside, body),
-                          c->unroll_packing ? &tiling : NULL);
+                          c->end_unrolled ? &tiling : NULL);
   return read_at(l, packed, at);
 }
 
@@ -217,6 +217,20 @@ static void join_variables(Lowering *l, struct Node *dot, Extent *outer, Extent 
     dot->args[i] = node_rewrite(l->nodes, dot->args[i], values, NULL, NULL);
   *outer = number(l, 0);
   *inner = joined;
+}
+
+Channels group_columns(Lowering *l, Contraction *c, int rank, const Extent *shape, int groups,
+                       Extent taken) {
+  Extents *x = l->extents;
+  Extent cut[TJ_MAX_RANK];
+  int last = rank - 1 + (groups > 1);
+  for (int i = 0; i < rank; i++) cut[i] = shape[i];
+  cut[rank - 1] = number(l, groups);
+  cut[last] = extent_div(x, shape[rank - 1], number(l, groups));
+  c->result = new_view(l, last + 1, cut, NULL);
+  Extent group = groups > 1 ? c->result.at[last - 1] : number(l, 0);
+  return (Channels){extent_mul(x, group, taken),
+                    extent_add(x, extent_mul(x, group, cut[last]), c->result.at[last])};
 }
 
 Node contract(Lowering *l, const Contraction *given, Tiling *tiling) {

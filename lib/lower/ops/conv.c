@@ -88,11 +88,11 @@ static Node read_weight(Lowering *l, Products p, const Extent *at) {
 }
 
 // What the sum starts from, for each column: the bias, less what the zero point adds to fours.
-static Node starting_value(Lowering *l, const Contraction *c) {
+static Node starting_value(Lowering *l, const Contraction *c, Extent channel) {
   Nodes *n = l->nodes;
   int last = c->result.rank - 1;
   tj_type type = c->products.sum;
-  Node start = l->op->kind == OP_MATMUL ? NULL : read_bias(l, c->result.at[last], type);
+  Node start = l->op->kind == OP_MATMUL ? NULL : read_bias(l, channel, type);
   if (c->products.group != 4) return start;
 
   Node sum = node_reduce(n, NODE_ADD, node_cast(n, type, c->b), c->reduced, c->depth);
@@ -108,9 +108,9 @@ static Node starting_value(Lowering *l, const Contraction *c) {
   return read_at(l, dense(l, define(l, new_view(l, last + 1, shape, NULL), start, NULL)), at);
 }
 
-static View finish(Lowering *l, const Contraction *c) {
+static View finish(Lowering *l, const Contraction *c, Extent channel) {
   Tiling tiling;
-  Node start = starting_value(l, c), sum = contract(l, c, &tiling);
+  Node start = starting_value(l, c, channel), sum = contract(l, c, &tiling);
   if (start && !node_is_zero(start)) sum = node_apply(l->nodes, NODE_ADD, sum, start);
   return define(l, c->result, node_cast(l->nodes, result_of(l)->type, sum),
                 tiling.height ? &tiling : NULL);
@@ -125,13 +125,18 @@ View lower_matmul(Lowering *l) {
   c.a = read_at(l, input, (Extent[]){at[0], at[1], c.reduced[0]});
   c.b = read_weight(l, c.products, (Extent[]){at[0], c.reduced[0], at[2]});
   if (!(c.b->variables & at[0]->variables)) c.first_row = 0;
-  return finish(l, &c);
+  return finish(l, &c, at[2]);
 }
 
-View lower_conv(Lowering *l) {
+View convolve(Lowering *l, int groups) {
   View fast;
-  Convolution own = {operand(l, 0),       operand(l, 1),      operand(l, 2),
-                     result_of(l)->shape, &l->op->attributes, 1};
+  Convolution own = {operand(l, 0),
+                     operand(l, 1),
+                     operand(l, 2),
+                     result_of(l)->shape,
+                     &l->op->attributes,
+                     groups,
+                     1};
   if (lower_winograd(l, &own, &fast)) return fast;
 
   int last = result_of(l)->rank - 1;
@@ -144,10 +149,10 @@ View lower_conv(Lowering *l) {
   bool lined = brief && extent_is_constant(size[last]) && size[last]->value % c.products.group &&
                extent_is(l->op->attributes.dilation[last - 2], 1) && !extent_is(size[last - 1], 1);
   View input = prepare_input(l, c.products, lined ? PADDED_LINES : padded ? PADDED : WHOLE_GROUPS);
-  c.result = new_view(l, last + 1, result_of(l)->shape, NULL);
+  Channels channels = group_columns(l, &c, last + 1, own.shape, groups, size[last]);
   Extent *reduced = variables_over(l, REDUCED_VARIABLE, last, size + 1);
   Extent at[TJ_MAX_RANK] = {c.result.at[0]};
-  Extent tap[TJ_MAX_RANK] = {c.result.at[last]};
+  Extent tap[TJ_MAX_RANK] = {channels.output};
   for (int i = 1; i <= last; i++) tap[i] = reduced[i - 1];
   if (lined) {
     Extent length = extent_mul(l->extents, size[last - 1], size[last]);
@@ -167,14 +172,17 @@ View lower_conv(Lowering *l) {
     else if (!extent_is(pad[0], 0) || !extent_is(pad[1], 0))
       inside = extent_all(l->extents, inside, within(l, at[i], input.shape[i]));
   }
-  at[last] = tap[last];
+  at[last] = extent_add(l->extents, channels.first_input, tap[last]);
   c.a = node_guard(l->nodes, inside, read_at(l, input, at));
   c.b = read_weight(l, c.products, tap);
   // A short sum cannot repay finding each row's place, so a tile then stays within a line.
   if (brief && !extent_is(size[last - 1], 1) && typical(c.result.shape[last - 1]) >= LONG_LINE)
     c.first_row = last - 1;
-  return finish(l, &c);
+  View result = finish(l, &c, channels.output);
+  return groups > 1 ? reshaped_view(l, result, last + 1, own.shape) : result;
 }
+
+View lower_conv(Lowering *l) { return convolve(l, 1); }
 
 // Output position i * stride + phase takes every stride-th tap, going back through the input from
 // near position i. So each phase is a plain convolution: they are computed as
@@ -223,7 +231,7 @@ View lower_transpose_conv(Lowering *l) {
   // A tap past the kernel has zeros on both sides, so that an infinite input makes no NaN there.
   c.a = node_guard(l->nodes, extent_all(x, inside, real), read_at(l, input, at));
   c.b = node_guard(l->nodes, real, read_weight(l, c.products, tap));
-  View phases = finish(l, &c), view = mapped_view(l, phases, 4, out, place);
+  View phases = finish(l, &c, tap[0]), view = mapped_view(l, phases, 4, out, place);
   if (exact && phases.at && view.stage == phases.stage) view.at = position;
   return view;
 }

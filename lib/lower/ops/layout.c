@@ -91,17 +91,13 @@ View lower_pad(Lowering *l) {
 // One definition for each operand, over that operand's own stage where it can be, so that the
 // operand is computed straight into its place. Like operands differ in their origins alone, and so
 // share a kernel.
-View lower_concat(Lowering *l) {
-  const Value *result = result_of(l);
-  int axis = l->op->attributes.axis;
-  View first = operand(l, 0);
-  if (l->op->operands.count == 1) return reshaped_view(l, first, result->rank, result->shape);
-  View view = new_view(l, result->rank, result->shape, &first);
-  view.stage->type = result->type;
-  Extent *point = result_variables(l), start = number(l, 0);
+View concatenated(Lowering *l, const View *parts, int count, int axis, const Extent *shape) {
+  View view = new_view(l, parts->rank, shape, parts);
+  view.stage->type = parts->stage->type;
+  Extent *point = variables_over(l, 0, view.rank, shape), start = number(l, 0);
   Extent stride = stride_along(l, read_at(l, view, point)->offset, point[axis]);
-  for (int i = 0; i < l->op->operands.count; i++) {
-    View part = operand(l, i);
+  for (int i = 0; i < count; i++) {
+    View part = parts[i];
     bool own = part.at && part.stage->rank == part.rank && innermost(l, part) == innermost(l, view);
     View domain = own ? part : new_view(l, part.rank, part.shape, &view);
     add_definition(l, domain.stage->rank, domain.stage->shape, read_at(l, view, domain.at),
@@ -110,4 +106,14 @@ View lower_concat(Lowering *l) {
     start = extent_add(l->extents, start, part.shape[axis]);
   }
   return view;
+}
+
+View lower_concat(Lowering *l) {
+  const Value *result = result_of(l);
+  int count = l->op->operands.count;
+  View *parts = NEW_ARRAY(l->arena, View, count), grouped;
+  if (lower_groups(l, &grouped)) return grouped;
+  for (int i = 0; i < count; i++) parts[i] = operand(l, i);
+  return count == 1 ? reshaped_view(l, *parts, result->rank, result->shape)
+                    : concatenated(l, parts, count, l->op->attributes.axis, result->shape);
 }

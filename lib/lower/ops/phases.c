@@ -48,7 +48,7 @@ bool lower_transposed_winograd(Lowering *l, View *result) {
   Extent split[] = {a.stride[0], a.stride[1], out[3], NULL, NULL, size[3]};
   Extent shape[] = {out[0], NULL, NULL, extent_product(x, split, 3)};
   Extent *own = variables_over(l, 0, 4, out), at[] = {own[0], NULL, NULL, number(l, 0)};
-  Convolution c = {operand(l, 0), .shape = shape, .attributes = &a, .density = 1};
+  Convolution c = {operand(l, 0), .shape = shape, .attributes = &a, .groups = 1, .density = 1};
   for (int i = 0; i < 2; i++) {
     Extent stride = split[i], *before = &a.pad[2 * (ptrdiff_t)i];
     Extent uncropped = extent_sub(x, own[1 + i], *before);

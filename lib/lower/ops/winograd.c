@@ -57,7 +57,7 @@ static double cost(Lowering *l, const Convolution *c, const Axis *axes) {
   bool plain = axes[0].tile * axes[1].tile == 1;
   if (!plain && is_whole(l) && weights > MAX_WHOLE_WEIGHTS) return INFINITY;
   double transforming =
-      plain ? 0 : tiles * points * (typical(size[last]) + typical(size[0])) / lanes * 4;
+      plain ? 0 : tiles * points * (c->groups * typical(size[last]) + typical(size[0])) / lanes * 4;
   double both = fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming);
   return both * (plain ? c->density : 1) + transforming;
 }
@@ -78,7 +78,8 @@ static bool is_allowed(Lowering *l, const Convolution *c) {
   int last = weights.rank - 1;
   bool floats = !a->local_bound && working_type(result_of(l)->type) == TJ_F32;
   if (!(is_whole(l) ? suits_words(l, c) : floats) || weights.stage->kind != STAGE_CONSTANT ||
-      weights.shape[0]->range.low < MIN_OUTPUTS || weights.shape[last]->range.low < MIN_CHANNELS)
+      weights.shape[0]->range.low < c->groups * MIN_OUTPUTS ||
+      weights.shape[last]->range.low < MIN_CHANNELS)
     return false;
   for (int i = last - 2; i < last; i++) {
     Extent taps = weights.shape[i], stride = a->stride[i - 1], dilation = a->dilation[i - 1];
@@ -108,23 +109,23 @@ static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
   return best[0].tile * best[1].tile > 1;
 }
 
-// A new stage for the transform of a tensor of this shape: [..., tile, tile, point, point,
-// channel].
-static View new_points(Lowering *l, const Axis *axes, const Extent *plain) {
+// The shape of a tensor's transform: [..., tile, tile, point, point, channel].
+static Extent *points_of(Lowering *l, const Axis *axes, const Extent *plain) {
   int height = axes[0].dimension;
-  Extent shape[MAX_RANK + 2] = {plain[0], plain[1]};
+  Extent *shape = NEW_ARRAY(l->arena, Extent, height + 5);
+  for (int i = 0; i < height; i++) shape[i] = plain[i];
   for (int i = 0; i < 2; i++) {
     shape[height + i] = axes[i].tiles;
     shape[height + 2 + i] = number(l, axes[i].side);
   }
   shape[height + 4] = plain[height + 2];
-  return new_view(l, height + 5, shape, NULL);
+  return shape;
 }
 
 static View transform_input(Lowering *l, const Convolution *c, const Axis *axes) {
   View input = channels_last(l, is_whole(l) ? centred_view(l, c->input, read_scalar(l, 3), TJ_I16)
                                             : centred_view(l, c->input, NULL, TJ_F32));
-  View view = new_points(l, axes, input.shape);
+  View view = new_view(l, input.rank + 2, points_of(l, axes, input.shape), NULL);
   int point = axes[0].dimension + 2;
   Extent at[MAX_RANK] = {view.at[0], view.at[1]};
   at[input.rank - 1] = view.at[view.rank - 1];
@@ -178,22 +179,26 @@ static View multiply(Lowering *l, const Convolution *c, const Axis *axes, View i
   Nodes *n = l->nodes;
   View weights = c->weights;
   int height = axes[0].dimension, last = input.rank - 1, depth = l->op->kind == OP_CONV3D ? 2 : 1;
-  Contraction m = {new_points(l, axes, c->shape), .end_row = height + 2, .depth = depth,
-                   .products = {TJ_F32, TJ_F32, TJ_F32, 1}, .unroll_packing = true};
+  Contraction m = {.end_row = height + 2,
+                   .depth = depth,
+                   .products = {TJ_F32, TJ_F32, TJ_F32, 1},
+                   .end_unrolled = last};
+  Extent *shape = points_of(l, axes, c->shape), taken = weights.shape[weights.rank - 1];
+  Channels channels = group_columns(l, &m, input.rank, shape, c->groups, taken);
   if (is_whole(l)) m.products = (Products){TJ_I16, TJ_I16, TJ_I32, 2};
   Extent summed[] = {weights.shape[1], NULL}, at[MAX_RANK + 2], inside = number(l, 0);
-  summed[m.depth - 1] = input.shape[last];
+  summed[m.depth - 1] = taken;
   m.reduced = variables_over(l, REDUCED_VARIABLE, m.depth, summed);
   for (int i = 0; i < last; i++) at[i] = m.result.at[i];
-  at[last] = m.reduced[m.depth - 1];
+  at[last] = extent_add(l->extents, channels.first_input, m.reduced[m.depth - 1]);
   if (l->op->kind == OP_CONV3D) {
     at[1] = window_position(l, c->attributes, 0, at[1], m.reduced[0]);
     inside = within(l, at[1], input.shape[1]);
   }
   m.a = node_guard(n, inside, read_at(l, input, at));
 
-  Extent tap[MAX_RANK] = {m.result.at[last], m.reduced[0]};
-  tap[weights.rank - 1] = at[last];
+  Extent tap[MAX_RANK] = {channels.output, m.reduced[0]};
+  tap[weights.rank - 1] = m.reduced[m.depth - 1];
   Node patch[MAX_SIDE][MAX_SIDE];
   for (int y = 0; y < axes[0].taps; y++)
     for (int x = 0; x < axes[1].taps; x++) {
@@ -205,7 +210,8 @@ static View multiply(Lowering *l, const Convolution *c, const Axis *axes, View i
   if (is_whole(l)) m.b = node_cast(n, TJ_I16, node_exact_cast(n, TJ_I32, m.b));
   Tiling tiling;
   Node sum = contract(l, &m, &tiling);
-  return define_in_full(l, m.result, sum, tiling.height ? &tiling : NULL);
+  View products = define_in_full(l, m.result, sum, tiling.height ? &tiling : NULL);
+  return reshaped_view(l, products, input.rank, shape);
 }
 
 static View transform_output(Lowering *l, const Convolution *c, const Axis *axes, View products,

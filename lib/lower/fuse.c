@@ -87,8 +87,9 @@ static bool is_transposed(Lowering *l, Stage *stage, const Use *use) {
 
 // A transposition takes one load by tiles, and would gather any other that is as large.
 static int large_loads(const Definition *d, NodeList nodes) {
+  if (typical(d->target->stage->size) < WORTH_A_KERNEL) return 0;
   int count = 0;
-  for (int i = 0; i < nodes.count && typical(d->target->stage->size) >= WORTH_A_KERNEL; i++) {
+  for (int i = 0; i < nodes.count; i++) {
     Node n = nodes.items[i];
     count += n->kind == NODE_LOAD && (n->offset == d->target->offset || n->args[0]);
   }

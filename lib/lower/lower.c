@@ -208,7 +208,7 @@ static void lower_region(Lowering *l, const Region *region) {
     if (statements[op->kind])
       statements[op->kind](l);
     else if (op->results.count && result_of(l)->type != TJ_SHAPE)
-      *view_of(l, op->results.items[0]) =
+      *view_of(l, result_of(l)) =
           expressions[op->kind] ? expressions[op->kind](l) : lower_elementwise(l);
   }
 }

@@ -47,7 +47,7 @@ typedef struct View {
   const Extent *shape;
   const Extent *coordinates; // in the stage, over the value's variables
   const Extent *at;          // the inverse map, over the stage's variables; NULL if there is none
-  const struct View *before; // it was reshaped, apart from the stage; NULL if it was not
+  const struct View *before; // what a reshape made it from, or NULL
 } View;
 
 enum { SPARE_VIEWS = 2 }; // for the weights and bias of a grouped convolution

@@ -358,7 +358,7 @@ bool is_flattened(Lowering *l, View view) {
 static View quickly_copied(Lowering *l, View view) {
   if (!is_flattened(l, view)) return copied(l, view);
   View before = *view.before;
-  before.stage = view.stage;
+  before.stage = view.stage; // which may be a twin of the one that was reshaped
   return reshaped_view(l, copied(l, before), view.rank, view.shape);
 }
 
@@ -371,7 +371,7 @@ bool is_dense(Lowering *l, View view) {
          view.stage->size == extent_product(l->extents, view.shape, view.rank);
 }
 
-// One copy serves all that ask for it, but not past a label or a jump, where it may not have run.
+// One copy serves all that ask for it, since a value's stage changes only across a label or a jump.
 static View shared_copy(Lowering *l, View view) {
   struct {
     Node load;

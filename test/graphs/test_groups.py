@@ -98,3 +98,16 @@ def test_biases_of_one_value(model, biases):
 def test_convolutions_that_differ_stay_apart(model, change):
     w, biases = ints(np.int8, 2, 5, 3, 3, 4), ints(np.int32, 2, 5)
     assert not check(model, w, biases, **{"windows": [SAME] * 2, **change})
+
+
+def test_a_bias_of_unknown_length(model):
+    w = f32(2, 5, 3, 3, 4)
+    text = grouped(w, f32(2, 5), [SAME] * 2, [0, 4], [0, 0])
+    text = text.replace("@main(", "@main(%b: tensor<?xf32>, ").replace(", tensor<5x", ", tensor<?x")
+
+    def expected(b, x):
+        parts = [oracle.conv(*pair, b, **SAME) for pair in zip(np.split(x, 2, 3), w, strict=True)]
+        return abs(np.concatenate(parts, 3))
+
+    program = model(re.sub(r"%b\d,", "%b,", text).replace("tensor<?x3x3", "tensor<5x3x3"))
+    program.gives(expected, *([f32(length), f32(1, 3, 4, 8)] for length in (1, 5)))

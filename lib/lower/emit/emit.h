@@ -96,7 +96,7 @@ Val call(Emitter *e, const char *name, Type *overloads, int overload_count, Val 
 Val load(LLVMBuilderRef builder, Type type, Val pointer);
 void store(LLVMBuilderRef builder, Val value, Val pointer);
 // Into the first-level cache or the second, or for writing. The address need not be valid.
-enum { FOR_WRITING };
+enum { FOR_WRITING = -1 };
 void prefetch(Emitter *e, Val address, int level);
 Val stack_array(Emitter *e, Type type, int count);
 

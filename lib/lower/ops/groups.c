@@ -62,10 +62,11 @@ static Value *shared_input(Lowering *l) {
     return NULL;
   const Value *weights = first->operands.items[WEIGHTS];
   Extent channels = weights->shape[last];
-  // Integers are multiplied a few channels at a time, which must not reach into the next group.
   if (!extent_is_constant(channels) || !extent_is_constant(weights->shape[0]) ||
-      (!is_float(weights->type) && channels->value % BYTES_IN_A_PRODUCT))
+      !extent_is_constant(first->operands.items[BIAS]->shape[0]))
     return NULL;
+  // Integers are multiplied a few channels at a time, which must not reach into the next group.
+  if (!is_float(weights->type) && channels->value % BYTES_IN_A_PRODUCT) return NULL;
   Value *whole = whole_of(l, first->operands.items[INPUT], 0);
   for (int i = 1; whole && i < l->op->operands.count; i++)
     if (!convolve_alike(l, first, part(l, i)) ||
@@ -103,12 +104,13 @@ bool lower_groups(Lowering *l, View *result) {
                            (size_t)whole->operands.count, sizeof(Value *));
   operands[INPUT] = input;
   for (int i = WEIGHTS; i <= BIAS; i++) {
-    operands[i] = NEW(l->arena, Value);
+    operands[i] = NEW(l->arena, Value); // only its view is read
     operands[i]->id = l->program->graph->value_count + i - WEIGHTS;
     l->views[operands[i]->id] = joined(l, i);
   }
-  int groups = l->op->operands.count;
+  const Op *concat = l->op;
   l->op = whole;
-  *result = convolve(l, groups);
+  *result = convolve(l, concat->operands.count);
+  l->op = concat;
   return true;
 }

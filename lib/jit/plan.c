@@ -101,9 +101,8 @@ void list_calls(Arena *arena, Job *job, Step *const *steps, const int64_t *symbo
       arguments[j] =
           (Argument){stage->id, size, writer, value_of(step->origins[j], symbols) * size};
     }
-    job->calls[i] = (KernelCall){
-        step,      step->kernel->id,  step->buffers.count, value_of(step->kernel->columns, symbols),
-        arguments, .contested = false};
+    job->calls[i] = (KernelCall){step, step->kernel->id, step->buffers.count,
+                                 value_of(step->kernel->columns, symbols), .arguments = arguments};
   }
 }
 

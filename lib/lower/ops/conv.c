@@ -130,13 +130,8 @@ View lower_matmul(Lowering *l) {
 
 View convolve(Lowering *l, int groups) {
   View fast;
-  Convolution own = {operand(l, 0),
-                     operand(l, 1),
-                     operand(l, 2),
-                     result_of(l)->shape,
-                     &l->op->attributes,
-                     groups,
-                     1};
+  Convolution own = {operand(l, 0),      operand(l, 1),    operand(l, 2), result_of(l)->shape,
+                     &l->op->attributes, .groups = groups, .density = 1};
   if (lower_winograd(l, &own, &fast)) return fast;
 
   int last = result_of(l)->rank - 1;

@@ -77,8 +77,7 @@ static bool is_transposed(Lowering *l, Stage *stage, const Use *use) {
   const Definition *root = use->group->root;
   Extent offset = node_load(l->nodes, stage, use->at)->offset;
   Extent *own = variables_over(l, 0, root->rank, root->shape);
-  int last = root->rank - 1;
-  while (last > 0 && !own[last]->variables) last--;
+  int last = last_long_dimension(root->rank, root->shape);
   for (int i = 0; i < last && !use->scope; i++)
     if (extent_is(stride_along(l, offset, own[i]), 1))
       return typical(stride_along(l, offset, own[last])) >= MIN_TRANSPOSED;

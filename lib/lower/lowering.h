@@ -63,7 +63,7 @@ typedef struct Lowering {
   View *variables;      // the graph's
   Map constants;        // Constant -> Stage
   Map folded;           // definition of a constant -> Stage
-  Map copies;           // what a dense copy reads, in an epoch -> View
+  Map copies;           // definition of a dense copy -> View
   const Op *op;         // being lowered
   int epoch;
   LIST(Stage *) stages;
@@ -77,6 +77,8 @@ Extent number(Lowering *l, int64_t value);
 Extent *variables_over(Lowering *l, int first, int rank, const Extent *shape);
 // What a variable ranges over. One over an extent of 1 is the constant 0.
 Extent extent_of(Lowering *l, Extent variable);
+// The last dimension whose extent is not 1, or -1.
+int last_long_dimension(int rank, const Extent *shape);
 // The condition 0 <= index < extent.
 Extent within(Lowering *l, Extent index, Extent extent);
 // An extent can be cut into groups of `size` positions that are `spacing` apart. These give the

@@ -388,8 +388,7 @@ static bool follow_source(const Scheduler *s, NodeList nodes, int last, int *ord
 static void schedule_nest(Scheduler *s, bool whole) {
   Kernel *k = s->kernel;
   merge_loops(s);
-  int last = s->rank - 1, along;
-  while (last >= 0 && extent_is(s->shape[last], 1)) last--;
+  int last = last_long_dimension(s->rank, s->shape), along;
   NodeList nodes = all_nodes(s);
   if (last >= 0 && (k->tile = find_transposed(s, nodes, last, &along))) {
     schedule_transposition(s, along, last, whole);

@@ -22,6 +22,12 @@ Extent extent_of(Lowering *l, Extent variable) {
   return variable->variables ? variable->terms[0].extent : number(l, 1);
 }
 
+int last_long_dimension(int rank, const Extent *shape) {
+  int last = rank - 1;
+  while (last >= 0 && extent_is(shape[last], 1)) last--;
+  return last;
+}
+
 Extent within(Lowering *l, Extent index, Extent extent) {
   Extent room = extent_sub(l->extents, extent_affine(l->extents, extent, 1, -1), index);
   return extent_all(l->extents, index, room);
@@ -348,8 +354,7 @@ View copied(Lowering *l, View view) {
 bool is_flattened(Lowering *l, View view) {
   Extent *at = variables_over(l, 0, view.rank, view.shape);
   Extent offset = view.before ? read_at(l, view, at)->offset : NULL;
-  int last = view.rank - 1;
-  while (last >= 0 && !at[last]->variables) last--;
+  int last = last_long_dimension(view.rank, view.shape);
   return offset && last >= 0 && !is_linear(l, offset, at[last], 0) &&
          !is_contiguous(l, offset, at[last], target_lanes(l->target));
 }
@@ -373,15 +378,12 @@ bool is_dense(Lowering *l, View view) {
 
 // One copy serves all that ask for it, since a value's stage changes only across a label or a jump.
 static View shared_copy(Lowering *l, View view) {
-  struct {
-    Node load;
-    Extent shape[TJ_MAX_RANK];
-    int64_t epoch;
-  } key = {read_at(l, view, variables_over(l, 0, view.rank, view.shape)), .epoch = l->epoch};
-  for (int i = 0; i < view.rank; i++) key.shape[i] = view.shape[i];
-  void **known = map_at(&l->copies, &key, sizeof key);
-  if (!*known) *known = arena_copy(l->arena, (View[]){quickly_copied(l, view)}, 1, sizeof view);
-  return *(View *)*known;
+  Node load = read_at(l, view, variables_over(l, 0, view.rank, view.shape));
+  View **known =
+      (View **)definition_at(&l->copies, &(Definition){view.rank, view.shape, .body = load}, NULL);
+  if (!*known || (*known)->stage->definition->epoch != l->epoch)
+    *known = arena_copy(l->arena, (View[]){quickly_copied(l, view)}, 1, sizeof view);
+  return **known;
 }
 
 View dense(Lowering *l, View view) {

@@ -190,8 +190,7 @@ static Node expression(Lowering *l, const Node *x) {
 // Whether the operands can be read at `at`, in the variables of `stage`, without a division in
 // each lane.
 static bool reads_well(Lowering *l, const Stage *stage, const Extent *at) {
-  int last = stage->rank - 1, lanes = target_lanes(l->target);
-  while (last >= 0 && extent_is(stage->shape[last], 1)) last--;
+  int last = last_long_dimension(stage->rank, stage->shape), lanes = target_lanes(l->target);
   if (last < 0) return true;
   Extent variable = extent_variable(l->extents, last, stage->shape[last]);
   for (int i = 0; i < l->op->operands.count; i++) {

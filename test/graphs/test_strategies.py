@@ -334,7 +334,8 @@ def test_lanes_in_a_fixed_pattern_are_not_gathered(
 @pytest.mark.parametrize("bits", [8, 16, 32])
 @pytest.mark.parametrize("extents", [(3, "?"), ("?", 3), (2, "?")])
 def test_a_large_result_of_few_channels_is_transposed(model, extents, bits):
-    x = ints(f"int{bits}", *((70 << 20) // bits + 3 if n == "?" else n for n in extents))
+    sides = ((70 << 20) // bits + 3 if n == "?" else n for n in extents)
+    x = ints(f"int{bits}", *sides, limit=1 << bits - 1)
     op, attributes, function = permuting(1, 0)
     kinds = spelled(*extents, f"i{bits}"), f"?x?xi{bits}"
     model(one_op(op, kinds[:1], kinds[1], attributes)).gives(function, [x])

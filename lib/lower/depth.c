@@ -1,8 +1,8 @@
 // What the depth of a scheduled contraction's sum decides.
 #include "lower/lowering.h"
 
-enum { BRIEF_SUM = 256, DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
-enum { SHORT_EPILOGUE = 14 };                                 // in nodes
+enum { BRIEF_SUM = 512, TAIL = 4, DEEP_SUM = 1536, PART_DEPTH = 1024 }; // in steps
+enum { SHORT_EPILOGUE = 14 };                                           // in nodes
 
 // A panel of weights must stay in cache while the rows pass, so a deep sum goes through them a part
 // at a time. The cache's size has no say, since it may differ between the cores of one machine.
@@ -29,7 +29,15 @@ static bool can_store_directly(const Kernel *k, NodeList nodes) {
          typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;
 }
 
+// Rows that finish one after another spread their stores among the multiplies.
+static bool gains_by_tail(Lowering *l, const Kernel *k) {
+  return target_stalls_on_stores(l->target) && k->direct && k->tile->count == 1 &&
+         is_float(k->tile->type) && lanes_per_column(k) == 1 && !k->depth->symbolic &&
+         k->depth->value >= 2 * TAIL && extent_is(k->tile->args[0]->index, 0);
+}
+
 void plan_sum(Lowering *l, Kernel *k, NodeList nodes) {
   cut_deep_sum(l, k);
   k->direct = can_store_directly(k, nodes);
+  k->tail = gains_by_tail(l, k) ? TAIL : 0;
 }

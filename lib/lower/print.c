@@ -119,6 +119,7 @@ Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
     text_add(&p.text, k->spare_tile ? ", with a spare tile\n" : "\n");
   }
   if (k->direct) text_add(&p.text, "  direct\n");
+  if (k->tail) text_add(&p.text, "  the last %d steps by rows\n", k->tail);
   if (k->rows_first) text_add(&p.text, "  rows first\n");
   if (k->large_result) text_add(&p.text, "  large\n");
   if (k->streams) {

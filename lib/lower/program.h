@@ -83,6 +83,7 @@ typedef struct Kernel {
   // A deep sum takes `part_length` values of its outermost variable at a time; else that is 0.
   int64_t parts, part_length;
   bool direct; // a contraction's stores take its sums from registers, and not from the stack
+  int tail;    // the last steps of such a sum, which each row takes just before its stores
   // A transposition's rows may lie so that they crowd a few sets of the cache and banks of memory.
   Extent crowded;    // 1 if they do, and else 0
   bool spare_tile;   // if so there is one more tile of rows, so that all can shift to suit an input

@@ -112,8 +112,8 @@ static void flatten(Scheduler *s, int first, int end) {
   rewrite_stores(s, values, NULL);
 }
 
-static void merge_loops(Scheduler *s) {
-  for (int inner = 0, outer = -1; inner < s->first_unrolled; inner++) {
+static void merge_loops(Scheduler *s, int first, int end) {
+  for (int inner = first, outer = -1; inner < end; inner++) {
     if (extent_is(s->shape[inner], 1)) continue;
     if (outer >= 0 && can_merge(s, all_nodes(s), outer, inner)) flatten(s, outer, inner + 1);
     outer = inner;
@@ -298,6 +298,21 @@ static void set_units(Scheduler *s, int count, int dimension, bool in_order) {
                                      last->step, 0);
 }
 
+// An unrolled body is slow to compile again for a partial vector, so two whole ones overlap
+// instead.
+static void overlap_vectors(Scheduler *s, int last, int lanes) {
+  Extents *x = s->l->extents;
+  Extent extent = s->shape[last], values[MAX_VARIABLES] = {0}, width = number(s->l, lanes);
+  if (s->kernel->stores.count < 2 || !extent_is_constant(extent) || extent->value / lanes != 1 ||
+      extent == width)
+    return;
+  s->shape[last] = number(s->l, 2 * (int64_t)lanes);
+  Extent second = extent_div(x, variable(s, last), width);
+  values[last] = extent_sub(x, variable(s, last),
+                            extent_affine(x, second, 2 * (int64_t)lanes - extent->value, 0));
+  rewrite_stores(s, values, NULL);
+}
+
 static void add_lane_loop(Scheduler *s, int last, int lanes) {
   Extent values[MAX_VARIABLES] = {0};
   s->kernel->lanes = split_lanes(s->l, last, s->shape[last], lanes, values);
@@ -311,6 +326,7 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
   Kernel *k = s->kernel;
   int row = tiling->end_row - 1, last = s->rank - 1;
   flatten(s, tiling->first_row, tiling->end_row);
+  merge_loops(s, tiling->end_row, last);
   k->tile = node_find(all_nodes(s), NODE_DOT);
   int unit_loops = 0;
   for (int i = 0; i < last; i++) {
@@ -387,7 +403,7 @@ static bool follow_source(const Scheduler *s, NodeList nodes, int last, int *ord
 
 static void schedule_nest(Scheduler *s, bool whole) {
   Kernel *k = s->kernel;
-  merge_loops(s);
+  merge_loops(s, 0, s->first_unrolled);
   int last = last_long_dimension(s->rank, s->shape), along;
   NodeList nodes = all_nodes(s);
   if (last >= 0 && (k->tile = find_transposed(s, nodes, last, &along))) {
@@ -396,6 +412,7 @@ static void schedule_nest(Scheduler *s, bool whole) {
   }
   int lanes = last < 0 ? 1 : join_short_loop(s, nodes, last);
   if (!lanes) lanes = choose_lanes(s, nodes, last);
+  if (whole && lanes > 1 && last > s->first_unrolled) overlap_vectors(s, last, lanes);
   int limit = last_unit_dimension(s, nodes, lanes > 1 ? last - 1 : last);
   int unit_loops = 0, dimension = 0, order[TJ_MAX_RANK];
   for (int i = 0; i <= last; i++) order[i] = i;

@@ -34,6 +34,11 @@ static inline bool target_finds_rows(const Target *target) {
   return target->follows_streams && target->vector_bytes < 64;
 }
 
+// More than four or five vector stores in a row idle its multipliers for about 25 cycles.
+static inline bool target_stalls_on_stores(const Target *target) {
+  return target_finds_rows(target);
+}
+
 // Storing to lines that a distant core holds is several times slower than taking them beforehand.
 // Where stores come this slowly, kernels do that by prefetching; elsewhere the plan does by memset.
 static inline bool target_claims_lines(const Target *target) { return target_finds_rows(target); }

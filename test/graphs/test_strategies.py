@@ -266,13 +266,14 @@ func.func @main(%x: !wide) -> !wide {{
 
 
 @pytest.mark.parametrize("columns", [16, 24, 40, 64, 70])
-def test_brief_sums_are_stored_from_registers(model, columns):
-    w, bias = f32(columns, 1, 1, 24), f32(columns)
+@pytest.mark.parametrize("depth", [8, 9, 10, 24, 510])
+def test_brief_sums_are_stored_from_registers(model, columns, depth):
+    w, bias = f32(columns, 1, 1, depth), f32(columns)
     window = {**SAME, "pad": (0, 0, 0, 0)}
-    operands = ["1x1x?x24xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    operands = [f"1x1x?x{depth}xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
     program = model(convolution("conv2d", operands, f"1x1x?x{columns}xf32", **window))
     assert "direct" in program.kernels()
-    requests = ([f32(1, 1, rows, 24)] for rows in (1, 12, 23))
+    requests = ([f32(1, 1, rows, depth)] for rows in (1, 12, 23))
     program.gives(lambda x: oracle.conv(x, w, bias, **window), *requests)
 
 

@@ -1,11 +1,11 @@
 // The register-tiled contraction. For each panel of columns and each tile of rows, the sums are
 // built up in registers from broadcast elements of `a` and vectors of `b`.
 //
-// That part is a function of its own. Inline, LLVM would keep the epilogue's constants in registers
-// across it, and spill the sums. The epilogue of a `direct` kernel is at the end of that function.
+// Unless the kernel is `direct`, that part is a function of its own. Inline, LLVM would keep the
+// constants of the epilogue's loop in registers across it, and spill the sums.
 #include "lower/emit/tile.h"
 
-enum { MAX_UNROLLED_DEPTH = 4, LONG_SUM = 256, MAX_VECTORS = 4 };
+enum { MAX_UNROLLED_DEPTH = 4, LONG_SUM = 256, MAX_VECTORS = 4, FEW_SUMS = 8 };
 // The parameters of that function, after the kernel's buffers and symbols.
 enum { MEMORY = 2, PANEL, PANEL_STEP, TABLE, PART, LOOP_VALUES };
 
@@ -17,6 +17,7 @@ typedef struct Block {
   Type vector;
   Val first_row;
   int height, count;
+  int tail;              // steps of the sum that each row takes just before it is stored
   Val sums[MAX_CARRIED]; // and after them, the address to fetch ahead
 } Block;
 
@@ -74,12 +75,14 @@ static Val load_columns(Emitter *e, const Block *block, Val panel, int j) {
   return reinterpret(e, cast(e, LLVMSExt, b, LLVMInt16TypeInContext(e->context)), block->vector);
 }
 
-static void multiply_vectors(Emitter *e, Block *block) {
+// One step of the rows [first, end).
+static void multiply_vectors(Emitter *e, Block *block, int first, int end) {
   const Tile *t = block->tile;
   Node dot = e->kernel->tile;
-  Val panel = emit_address(e, dot->args[1]), b[MAX_VECTORS], *sum = block->sums;
+  Val panel = emit_address(e, dot->args[1]), b[MAX_VECTORS],
+      *sum = block->sums + first * block->vectors;
   for (int j = 0; j < block->used; j++) b[j] = load_columns(e, block, panel, j);
-  for (int i = 0; i < block->height; i++, sum += block->vectors) {
+  for (int i = first; i < end; i++, sum += block->vectors) {
     bind_variable(e, t->rows->variable, add(e, block->first_row, integer(e, i)));
     Val place = emit_guarded_address(
         e, dot->args[0], dot->count ? dot->extents[dot->count - 1] : NULL, dot->value.integer);
@@ -96,11 +99,10 @@ static void multiply_turn(Emitter *e, Block *block, Extent variable, Val turn) {
     if (uses_matrix_unit(e->kernel))
       matrix_multiply(e, block->tile);
     else
-      multiply_vectors(e, block);
+      multiply_vectors(e, block, 0, block->height);
   }
-  Val function = e->function;
-  Fetches fetches = {NULL, LLVMGetParam(function, PANEL_STEP), LLVMGetParam(function, TABLE)};
-  fetch_step(e, block->tile, &fetches, turn, &block->sums[block->count - 1]);
+  fetch_step(e, block->tile, block->height == block->tile->rows->step, turn,
+             &block->sums[block->count - 1]);
 }
 
 // The part of a's guard that is the same for all rows and all steps of `inner`, or NULL. Where it
@@ -123,7 +125,8 @@ static void multiply_from(Emitter *e, Block *block, int depth) {
     return;
   }
   int steps = last ? steps_per_turn(e) : 1;
-  Val turns = op(e, LLVMUDiv, emit_extent(e, extent), integer(e, steps));
+  Val turns =
+      op(e, LLVMUDiv, sub(e, emit_extent(e, extent), integer(e, block->tail)), integer(e, steps));
   Counter loop = {integer(e, 0), turns, .carried = block->sums, .count = block->count};
   if (!depth && e->kernel->part_length) {
     loop.begin = times(e, block->tile->part, e->kernel->part_length / steps);
@@ -170,10 +173,15 @@ static void store_sums(Emitter *e, Block *block, Val first) {
 // A VectorBody that runs the epilogue on the sums where they are.
 static void store_rows(Emitter *e, void *context, Val vector) {
   (void)vector;
-  const Block *block = context;
+  const Kernel *k = e->kernel;
+  Block own = *(const Block *)context, *block = &own; // a partial panel is emitted apart
   Type wide = LLVMVectorType(block->tile->element, (unsigned)(block->vectors * block->lanes));
   const Val *sum = block->sums;
   for (int i = 0; i < block->height; i++) {
+    for (int64_t step = k->depth->value - block->tail; step < k->depth->value; step++) {
+      bind_variable(e, k->tile->extents[0], integer(e, step));
+      multiply_vectors(e, block, i, i + 1);
+    }
     Val row = LLVMGetPoison(wide);
     for (int64_t j = 0; j < block->vectors; j++) {
       Val arguments[] = {row, *sum++, integer(e, j * block->lanes)};
@@ -183,7 +191,7 @@ static void store_rows(Emitter *e, void *context, Val vector) {
     while (lane_count(row) > e->lanes)
       row = add_neighbours(e, LLVMFAdd, row, row, lane_count(row) / 2);
     bind_variable(e, block->tile->rows->variable, add(e, block->first_row, integer(e, i)));
-    assume(e, e->kernel->tile, row);
+    assume(e, k->tile, row);
     emit_stores(e);
   }
 }
@@ -194,8 +202,6 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
   bool certain = is_known(condition, &known);
   if (certain && !known) return;
   LLVMBasicBlockRef branch = certain ? NULL : open_branch(e);
-  Level *root = e->root;
-  set_root(e, e->level); // or the epilogue's operands would be loaded before the sum
   bind_variable(e, e->kernel->lanes.variable, t->panel);
   Block block = {t, e->target->vector_bytes / type_info[e->kernel->tile->type].size,
                  .height = height};
@@ -205,8 +211,11 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
   block.first_row = add(e, t->first_row, skip);
   while (block.count < height * block.vectors)
     block.sums[block.count++] = LLVMConstNull(block.vector);
-  block.sums[block.count++] = LLVMGetParam(e->function, PANEL);
+  block.sums[block.count++] = t->fetches.panel;
+  block.tail = height * block.used > FEW_SUMS ? e->kernel->tail : 0;
   multiply_from(e, &block, 0);
+  Level *root = e->root;
+  set_root(e, e->level); // or the epilogue's loads would leave the branch
   if (e->kernel->direct)
     each_vector(e, e->kernel->lanes, t->panel, add(e, t->panel, integer(e, 1)), NULL, store_rows,
                 &block);
@@ -275,6 +284,8 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
   Tile t = describe_tile(e);
   t.memory = LLVMGetParam(e->function, MEMORY);
   t.part = LLVMGetParam(e->function, PART);
+  t.fetches = (Fetches){LLVMGetParam(e->function, PANEL), LLVMGetParam(e->function, PANEL_STEP),
+                        LLVMGetParam(e->function, TABLE)};
   for (int i = 0, next = LOOP_VALUES; i < k->loop_count; i++) {
     Val value = LLVMIsConstant(values[i]) ? values[i] : LLVMGetParam(e->function, (unsigned)next++);
     bind_variable(e, k->loops[i].variable, value);
@@ -283,7 +294,7 @@ static void call_multiply(Emitter *outer, Val *arguments, const Val *values) {
   t.panel = emit_extent(e, k->lanes.variable);
   if (uses_matrix_unit(k)) {
     matrix_begin(e, &t);
-    multiply_from(e, &(Block){&t, .count = 1, .sums = {LLVMGetParam(e->function, PANEL)}}, 0);
+    multiply_from(e, &(Block){&t, .count = 1, .sums = {t.fetches.panel}}, 0);
     matrix_end(e, &t);
   } else {
     multiply_panel(e, &t);
@@ -299,7 +310,12 @@ static void emit_tile(Emitter *e, Tile *t, const Val *range, const Walk *units,
   const Kernel *k = e->kernel;
   set_first_row(e, t, units->values[units->count - 1]);
   claim_ahead(e, t->rows);
-  Fetches f = fetch_prepare(e, t, range, units->counter.index, columns->counter.index);
+  Fetches f = t->fetches = fetch_prepare(e, t, range, units->counter.index, columns->counter.index);
+  t->panel = columns->values[columns->count - 1];
+  if (k->direct) {
+    multiply_panel(e, t);
+    return;
+  }
   Val buffers = LLVMGetParam(e->function, 0), symbols = LLVMGetParam(e->function, 1);
   Val arguments[LOOP_VALUES + MAX_LOOPS] = {buffers, symbols, t->memory, f.panel,
                                             f.step,  f.table, t->part};
@@ -307,11 +323,9 @@ static void emit_tile(Emitter *e, Tile *t, const Val *range, const Walk *units,
   for (int i = 0; i < k->loop_count; i++)
     values[i] = i < units->count ? units->values[i] : columns->values[i - units->count];
   call_multiply(e, arguments, values);
-  if (k->direct) return;
 
   LLVMBasicBlockRef branch = k->part_length ? open_branch(e) : NULL;
-  Val panel = columns->values[columns->count - 1];
-  each_vector(e, k->lanes, panel, add(e, panel, integer(e, 1)), NULL, store_tile, t);
+  each_vector(e, k->lanes, t->panel, add(e, t->panel, integer(e, 1)), NULL, store_tile, t);
   if (branch) close_branch(e, branch, compare(e, LLVMIntEQ, t->part, integer(e, k->parts - 1)));
 }
 

@@ -19,9 +19,10 @@ static bool is_alone(Emitter *e) {
   return is_known(emit_extent(e, e->kernel->units), &units) && units == 1;
 }
 
-// Lines of the next panel for each turn. Weights come from far away on every run.
+// Lines of the next panel for each turn. Weights come from far away on every run, but
+// `rows_first` has only a few, which its first tile brings.
 static int panel_fetches(Emitter *e) {
-  if (e->kernel->tile->args[1]->stage->kind != STAGE_CONSTANT) return 0;
+  if (e->kernel->tile->args[1]->stage->kind != STAGE_CONSTANT || e->kernel->rows_first) return 0;
   const Loop *rows = &e->kernel->loops[e->kernel->unit_loops - 1];
   int64_t count; // a single row does little but load
   if (e->target->follows_streams && is_alone(e) && is_known(emit_extent(e, rows->extent), &count) &&
@@ -82,9 +83,6 @@ static void aim_at_panel(Emitter *e, const Tile *t, const Val *range, Val unit, 
   Val done =
       op(e, LLVMMul, sub(e, unit, range[0]), op(e, LLVMMul, f->step, times(e, turns, fetches)));
   f->panel = element_at(e, e->i8, next, done);
-  // A short tile is over sooner, and would wait for memory if it took a whole share.
-  if (!is_alone(e))
-    f->step = divide_up(e, op(e, LLVMMul, f->step, t->height), integer(e, t->rows->step));
 }
 
 static bool needs_table(const Emitter *e) {
@@ -128,10 +126,15 @@ Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, 
   return f;
 }
 
-void fetch_step(Emitter *e, const Tile *t, const Fetches *f, Val turn, Val *panel) {
+void fetch_step(Emitter *e, const Tile *t, bool whole, Val turn, Val *panel) {
+  const Fetches *f = &t->fetches;
+  // A short tile is over sooner, and would wait for memory if it took a whole share.
+  Val step = whole || is_alone(e)
+                 ? f->step
+                 : divide_up(e, op(e, LLVMMul, f->step, t->height), integer(e, t->rows->step));
   for (int i = 0; i < panel_fetches(e); i++) {
     prefetch(e, *panel, is_alone(e) ? 1 : e->target->fetch_level);
-    *panel = element_at(e, e->i8, *panel, f->step);
+    *panel = element_at(e, e->i8, *panel, step);
   }
   Extent variable = plain_depth(e->kernel, TABLE_LINES / 2);
   if (!variable || is_alone(e) || target_finds_rows(e->target)) return;

@@ -9,6 +9,11 @@
 
 enum { MAX_TILE_HEIGHT = 16 };
 
+typedef struct Fetches {
+  Val panel, step; // where in the next panel to start, and the bytes from one fetch to the next
+  Val table;       // of other lines
+} Fetches;
+
 typedef struct Tile {
   const Loop *rows;
   int lanes;
@@ -18,6 +23,7 @@ typedef struct Tile {
   Val part, panel;       // of a contraction's sum, and of its columns
   int used;              // vectors of that panel, if not all
   Val abreast;           // columns of tiles that a transposition takes together
+  Fetches fetches;       // of a contraction
 } Tile;
 
 Tile describe_tile(Emitter *e);
@@ -33,15 +39,11 @@ int steps_per_turn(const Emitter *e);
 
 // ---- fetch.c
 
-typedef struct Fetches {
-  Val panel, step; // where in the next panel to start, and the bytes from one fetch to the next
-  Val table;       // of other lines
-} Fetches;
-
 // Before the tile at `unit` and `column` of the call's range is multiplied.
 Fetches fetch_prepare(Emitter *e, const Tile *tile, const Val *range, Val unit, Val column);
-// At the end of each turn of its sum's loop, which carries `panel`.
-void fetch_step(Emitter *e, const Tile *tile, const Fetches *fetches, Val turn, Val *panel);
+// At the end of each turn of its sum's loop, which carries `panel`. A `whole` tile has all its
+// rows.
+void fetch_step(Emitter *e, const Tile *tile, bool whole, Val turn, Val *panel);
 // With each row that a transposition stores, one lane of the tiles that it will load.
 void fetch_column(Emitter *e, const Tile *tile, Val lane);
 

@@ -38,10 +38,11 @@ class Batch:
 
     def write(self, folder, seed):
         """Yields the folder of each case as soon as it is written."""
-        options = parseArgs(
-            ["-o", str(folder), "--seed", str(seed), "--generate-lib-path", str(DATA_LIBRARY)]
-            + self.arguments
-        )
+        places = ["-o", str(folder), "--generate-lib-path", str(DATA_LIBRARY)]
+        try:
+            options = parseArgs([*places, "--seed", str(seed), *self.arguments])
+        except SystemExit:  # a pool would wait for ever on a worker that exits
+            raise ValueError(f"the generator refuses {self.arguments}") from None
         generator = TosaTestGen(options, Version(1, 0, 2))
         generator.all_tests_mode = False  # which would demand every ERROR_IF of this one batch
         candidates = [

@@ -233,7 +233,7 @@ Program *lower(Arena *arena, Graph *graph, const Target *target) {
   l->folded.arena = l->copies.arena = arena;
   l->program = NEW(arena, Program);
   l->program->graph = graph;
-  l->views = NEW_ARRAY(arena, View, graph->value_count + SPARE_VIEWS);
+  l->views = NEW_ARRAY(arena, View, graph->value_count);
   l->producers = NEW_ARRAY(arena, const Op *, graph->value_count);
   l->variables = NEW_ARRAY(arena, View, graph->variables.count);
 

@@ -50,15 +50,13 @@ typedef struct View {
   const struct View *before; // what a reshape made it from, or NULL
 } View;
 
-enum { SPARE_VIEWS = 2 }; // for the weights and bias of a grouped convolution
-
 typedef struct Lowering {
   Arena *arena;
   Extents *extents;
   Nodes *nodes;
   const Target *target;
   Program *program;
-  View *views;          // by value, and then SPARE_VIEWS
+  View *views;          // by value
   const Op **producers; // by value
   View *variables;      // the graph's
   Map constants;        // Constant -> Stage
@@ -197,8 +195,8 @@ View concatenated(Lowering *l, const View *parts, int count, int axis, const Ext
 Extent window_position(Lowering *l, const Attributes *a, int axis, Extent at, Extent tap);
 // `view`, or a copy of it if its last dimension is not contiguous in memory.
 View channels_last(Lowering *l, View view);
-// The bias of l->op for an output channel.
-Node read_bias(Lowering *l, Extent channel, tj_type type);
+// For one of the output's channels.
+Node read_bias(Lowering *l, View bias, Extent channels, Extent channel, tj_type type);
 
 // ---- ops/contraction.c
 
@@ -232,12 +230,12 @@ typedef struct Channels {
 Channels group_columns(Lowering *l, Contraction *c, int rank, const Extent *shape, int groups,
                        Extent taken);
 
-// ---- ops/groups.c, ops/winograd.c and ops/phases.c
+// ---- ops/groups.c, ops/winograd.c, ops/pieces.c and ops/phases.c
 
 // Does nothing, and returns false, unless l->op concatenates the groups of a convolution.
 bool lower_groups(Lowering *l, View *result);
 
-// A conv2d or conv3d that gives l->op's result.
+// A conv2d or conv3d. The input's channels and the result's are cut into `groups`.
 typedef struct Convolution {
   View input, weights, bias;
   const Extent *shape;
@@ -246,11 +244,15 @@ typedef struct Convolution {
   double density; // the share of its taps that the plain algorithm would multiply
 } Convolution;
 
-// lower_conv, with the input's channels and the result's cut into groups.
-View convolve(Lowering *l, int groups);
+// l->op has its zero points and types.
+View convolve(Lowering *l, const Convolution *c);
 
+bool allows_winograd(Lowering *l, const Convolution *c);
+// If so, rough cycles for the faster of that and the plain algorithm. It reads no view's elements.
+double winograd_cycles(Lowering *l, const Convolution *c);
 // These do nothing, and return false, unless Winograd's algorithm is allowed and faster.
 bool lower_winograd(Lowering *l, const Convolution *c, View *result);
+bool lower_in_pieces(Lowering *l, const Convolution *c, View *result);
 bool lower_transposed_winograd(Lowering *l, View *result);
 
 // ---- lower.c: control flow

@@ -23,6 +23,7 @@ NARROW = {
 ALGORITHMS = {
     "Winograd, transposed": r" : (\d+x){6}f32 <- in0\S*  // transpose_conv2d",
     "direct, transposed": "// transpose_conv2d",
+    "Winograd, in pieces": r"(.* : (\d+x){6,7}f32 .*\n){3}",
     "Winograd, in three dimensions": r" : (\d+x){7}f32",
     **{
         f"Winograd, {points} points": rf" : (\d+x){{3}}{points}x\d+xf32"

@@ -17,7 +17,7 @@ def layer(model, w, shape, **window):
     op, result = f"conv{w.ndim - 2}d", f"{shape[0]}x{'?x' * (w.ndim - 2)}{len(w)}xf32"
     program = model(convolution(op, [kind, mlir.const(w, "f32"), ZERO], result, **window))
     steps = program.kernels().partition("each run:")[2]
-    points = re.search(rf"x(\d+x\d+)x{CHANNELS}xf32 <- in0", steps)
+    points = re.search(rf"x(\dx\d)x{len(w)}xf32 <- t.* const\d+  ", steps)
     return program, points and points[1]
 
 
@@ -43,10 +43,10 @@ def test_one_tile_at_the_ends_of_the_range(model, kernel, stride, tile, inputs, 
     ("kernel", "stride", "pad", "points"),
     [
         ((3, 3), (2, 2), (1, 1, 0, 2), "5x5"),
-        ((3, 3), (1, 2), (1, 1, 1, 1), "4x5"),
-        ((4, 4), (2, 2), (1, 2, 3, 0), "6x6"),
+        ((3, 3), (1, 2), (1, 1, 1, 1), "6x5"),
+        ((4, 4), (2, 2), (1, 2, 3, 0), "5x5"),
         ((5, 5), (1, 1), (2, 2, 2, 2), "6x6"),
-        ((5, 3), (1, 1), (4, 0, 1, 1), "6x4"),
+        ((5, 3), (1, 1), (4, 0, 1, 1), "6x6"),
         ((1, 3), (1, 1), (0, 0, 1, 1), "1x6"),
         ((3, 1), (1, 2), (1, 1, 0, 0), "6x1"),
         ((2, 5), (2, 1), (1, 0, 2, 2), "2x6"),
@@ -84,6 +84,31 @@ def test_conv3d_sums_over_its_depth(model, depth, stride, dilation, pad):
     assert points
     requests = ([f32(*shape, CHANNELS)] for shape in [(1, 1, 1, 1), (2, 5, 9, 3), (1, 7, 17, 21)])
     program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), *requests)
+
+
+@pytest.mark.parametrize(
+    ("pad", "dilation"), [((3, 0, 1, 1), (1, 1)), ((1, 1, 0, 5), (1, 1)), ((5, 2, 2, 2), (2, 2))]
+)
+def test_a_window_of_padding_alone_gives_exactly_zero(model, pad, dilation):
+    w, x = f32(64, 3, 3, CHANNELS), f32(1, 24, 24, CHANNELS)
+    window = {"pad": pad, "stride": (1, 1), "dilation": dilation}
+    [[got]] = layer(model, w, x.shape[:3], **window)[0].results([x])
+    empty = oracle.conv(abs(x), abs(w), np.zeros(1), **window) == 0
+    assert empty.any() and not got[empty].any()
+
+
+@pytest.mark.parametrize(("channels", "pad"), [(8, 1), (8, 2), (12, 1), (16, 2), (32, 2)])
+def test_corners_meet_their_own_bound(model, channels, pad):
+    """As in the specification's third data set, one term of each sum is far the largest."""
+    w, x = f32(256, 3, 3, channels) / 2, f32(64, 9, 9, channels) / 2
+    w[:, 0, 0, 0], x[:, ::3, ::3, 0] = 16 * np.sign(f32(256)), 16 * np.sign(f32(64, 3, 3))
+    window = {"pad": (pad,) * 4, "stride": (1, 1), "dilation": (1, 1)}
+    operands = [f"64x9x9x{channels}xf32", mlir.const(w, "f32"), ZERO]
+    [[got]] = model(convolution("conv2d", operands, "64x?x?x256xf32", **window)).results([x])
+    w, x = w.astype(np.float64), x.astype(np.float64)
+    error = got - oracle.conv(x, w, np.zeros(1), **window)
+    bound = oracle.conv(np.full_like(x, 16), abs(w), np.zeros(1), **window)
+    assert (abs(error) <= 2 * w[0].size * 2.0**-24 * bound).all()
 
 
 def transposed(model, w, bias, **window):

@@ -11,9 +11,16 @@ static Node zero_point(Lowering *l, int which) {
   return read_scalar(l, l->op->operands.count - 2 + which);
 }
 
-static Products choose_products(Lowering *l) {
+// Those of l->op, which may also be a matmul or a transpose_conv2d.
+static Convolution operands_of(Lowering *l) {
+  View bias = l->op->kind == OP_MATMUL ? (View){0} : operand(l, 2);
+  return (Convolution){operand(l, 0),      operand(l, 1), bias,        result_of(l)->shape,
+                       &l->op->attributes, .groups = 1,   .density = 1};
+}
+
+static Products choose_products(Lowering *l, const Convolution *given) {
   tj_type sum = sum_type(result_of(l)->type);
-  const Stage *a = operand(l, 0).stage, *b = operand(l, 1).stage;
+  const Stage *a = given->input.stage, *b = given->weights.stage;
   if (sum != TJ_I32 || type_info[a->type].bits > 8 || type_info[b->type].bits > 8)
     return (Products){sum, sum, sum, 1};
   bool signed_bytes = !type_info[b->type].is_unsigned && node_is_zero(zero_point(l, 1));
@@ -48,8 +55,7 @@ typedef enum Margins {
 } Margins;
 
 // The input in memory.
-static View prepare_input(Lowering *l, Products p, Margins margins) {
-  View input = operand(l, 0);
+static View prepare_input(Lowering *l, View input, Products p, Margins margins) {
   int last = input.rank - 1;
   bool pad = margins != WHOLE_GROUPS;
   Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK], *own = variables_over(l, 0, input.rank, input.shape);
@@ -81,18 +87,17 @@ static View prepare_input(Lowering *l, Products p, Margins margins) {
   return define_in_full(l, view, prepared(l, p, read_or(l, input, at, fill)), NULL);
 }
 
-static Node read_weight(Lowering *l, Products p, const Extent *at) {
-  Node w = node_cast(l->nodes, p.b, read_at(l, operand(l, 1), at));
+static Node read_weight(Lowering *l, View weights, Products p, const Extent *at) {
+  Node w = node_cast(l->nodes, p.b, read_at(l, weights, at));
   if (is_float(p.b)) return w;
   return node_apply(l->nodes, NODE_SUB, w, node_cast(l->nodes, p.b, zero_point(l, 1)));
 }
 
 // What the sum starts from, for each column: the bias, less what the zero point adds to fours.
-static Node starting_value(Lowering *l, const Contraction *c, Extent channel) {
+static Node starting_value(Lowering *l, const Contraction *c, Node start) {
   Nodes *n = l->nodes;
   int last = c->result.rank - 1;
   tj_type type = c->products.sum;
-  Node start = l->op->kind == OP_MATMUL ? NULL : read_bias(l, channel, type);
   if (c->products.group != 4) return start;
 
   Node sum = node_reduce(n, NODE_ADD, node_cast(n, type, c->b), c->reduced, c->depth);
@@ -108,43 +113,48 @@ static Node starting_value(Lowering *l, const Contraction *c, Extent channel) {
   return read_at(l, dense(l, define(l, new_view(l, last + 1, shape, NULL), start, NULL)), at);
 }
 
-static View finish(Lowering *l, const Contraction *c, Extent channel) {
+static View finish(Lowering *l, const Convolution *given, const Contraction *c, Extent channel) {
   Tiling tiling;
-  Node start = starting_value(l, c, channel), sum = contract(l, c, &tiling);
+  Node bias = given->bias.stage ? read_bias(l, given->bias, given->shape[given->input.rank - 1],
+                                            channel, c->products.sum)
+                                : NULL;
+  Node start = starting_value(l, c, bias), sum = contract(l, c, &tiling);
   if (start && !node_is_zero(start)) sum = node_apply(l->nodes, NODE_ADD, sum, start);
   return define(l, c->result, node_cast(l->nodes, result_of(l)->type, sum),
                 tiling.height ? &tiling : NULL);
 }
 
 View lower_matmul(Lowering *l) {
-  Contraction c = {.first_row = 1, .end_row = 2, .depth = 1, .products = choose_products(l)};
-  View input = prepare_input(l, c.products, WHOLE_GROUPS);
+  Convolution own = operands_of(l);
+  Contraction c = {.first_row = 1, .end_row = 2, .depth = 1, .products = choose_products(l, &own)};
+  View input = prepare_input(l, own.input, c.products, WHOLE_GROUPS);
   c.result = new_view(l, 3, result_of(l)->shape, NULL);
   const Extent *at = c.result.at;
   c.reduced = variables_over(l, REDUCED_VARIABLE, 1, operand(l, 0).shape + 2);
   c.a = read_at(l, input, (Extent[]){at[0], at[1], c.reduced[0]});
-  c.b = read_weight(l, c.products, (Extent[]){at[0], c.reduced[0], at[2]});
+  c.b = read_weight(l, own.weights, c.products, (Extent[]){at[0], c.reduced[0], at[2]});
   if (!(c.b->variables & at[0]->variables)) c.first_row = 0;
-  return finish(l, &c, at[2]);
+  return finish(l, &own, &c, at[2]);
 }
 
-View convolve(Lowering *l, int groups) {
+View convolve(Lowering *l, const Convolution *given) {
   View fast;
-  Convolution own = {operand(l, 0),      operand(l, 1),    operand(l, 2), result_of(l)->shape,
-                     &l->op->attributes, .groups = groups, .density = 1};
-  if (lower_winograd(l, &own, &fast)) return fast;
+  if (lower_in_pieces(l, given, &fast) || lower_winograd(l, given, &fast)) return fast;
 
   int last = result_of(l)->rank - 1;
-  const Extent *size = operand(l, 1).shape, *pad = l->op->attributes.pad;
-  Contraction c = {.end_row = last, .depth = last, .products = choose_products(l)};
+  const Extent *size = given->weights.shape, *pad = l->op->attributes.pad;
+  Contraction c = {.end_row = last, .depth = last, .products = choose_products(l, given)};
   bool narrow = typical(size[0]) <= target_lanes(l->target);
   bool brief = typical(size[last]) < (narrow ? 3 : 1) * FEW_CHANNELS;
   bool padded = brief || c.products.group == 4;
   // Channels that do not fill their groups share them with the next taps of the line.
   bool lined = brief && extent_is_constant(size[last]) && size[last]->value % c.products.group &&
                extent_is(l->op->attributes.dilation[last - 2], 1) && !extent_is(size[last - 1], 1);
-  View input = prepare_input(l, c.products, lined ? PADDED_LINES : padded ? PADDED : WHOLE_GROUPS);
-  Channels channels = group_columns(l, &c, last + 1, own.shape, groups, size[last]);
+  View input = prepare_input(l, given->input, c.products,
+                             lined    ? PADDED_LINES
+                             : padded ? PADDED
+                                      : WHOLE_GROUPS);
+  Channels channels = group_columns(l, &c, last + 1, given->shape, given->groups, size[last]);
   Extent *reduced = variables_over(l, REDUCED_VARIABLE, last, size + 1);
   Extent at[TJ_MAX_RANK] = {c.result.at[0]};
   Extent tap[TJ_MAX_RANK] = {channels.output};
@@ -169,15 +179,18 @@ View convolve(Lowering *l, int groups) {
   }
   at[last] = extent_add(l->extents, channels.first_input, tap[last]);
   c.a = node_guard(l->nodes, inside, read_at(l, input, at));
-  c.b = read_weight(l, c.products, tap);
+  c.b = read_weight(l, given->weights, c.products, tap);
   // A short sum cannot repay finding each row's place, so a tile then stays within a line.
   if (brief && !extent_is(size[last - 1], 1) && typical(c.result.shape[last - 1]) >= LONG_LINE)
     c.first_row = last - 1;
-  View result = finish(l, &c, channels.output);
-  return groups > 1 ? reshaped_view(l, result, last + 1, own.shape) : result;
+  View result = finish(l, given, &c, channels.output);
+  return given->groups > 1 ? reshaped_view(l, result, last + 1, given->shape) : result;
 }
 
-View lower_conv(Lowering *l) { return convolve(l, 1); }
+View lower_conv(Lowering *l) {
+  Convolution own = operands_of(l);
+  return convolve(l, &own);
+}
 
 // Output position i * stride + phase takes every stride-th tap, going back through the input from
 // near position i. So each phase is a plain convolution: they are computed as
@@ -189,8 +202,9 @@ View lower_transpose_conv(Lowering *l) {
   Extents *x = l->extents;
   const Extent *stride = l->op->attributes.stride, *pad = l->op->attributes.pad;
   const Extent *size = operand(l, 1).shape, *out = result_of(l)->shape;
-  Contraction c = {.end_row = 3, .depth = 3, .products = choose_products(l)};
-  View input = prepare_input(l, c.products, WHOLE_GROUPS);
+  Convolution given = operands_of(l);
+  Contraction c = {.end_row = 3, .depth = 3, .products = choose_products(l, &given)};
+  View input = prepare_input(l, given.input, c.products, WHOLE_GROUPS);
 
   Extent shape[] = {out[0], NULL, NULL, stride[0], stride[1], out[3]};
   Extent taps[] = {NULL, NULL, size[3]};
@@ -225,8 +239,8 @@ View lower_transpose_conv(Lowering *l) {
   }
   // A tap past the kernel has zeros on both sides, so that an infinite input makes no NaN there.
   c.a = node_guard(l->nodes, extent_all(x, inside, real), read_at(l, input, at));
-  c.b = node_guard(l->nodes, real, read_weight(l, c.products, tap));
-  View phases = finish(l, &c, tap[0]), view = mapped_view(l, phases, 4, out, place);
+  c.b = node_guard(l->nodes, real, read_weight(l, given.weights, c.products, tap));
+  View phases = finish(l, &given, &c, tap[0]), view = mapped_view(l, phases, 4, out, place);
   if (exact && phases.at && view.stage == phases.stage) view.at = position;
   return view;
 }

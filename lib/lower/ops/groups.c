@@ -97,20 +97,12 @@ static View joined(Lowering *l, int operand) {
 bool lower_groups(Lowering *l, View *result) {
   Value *input = shared_input(l);
   if (!input) return false;
-  Op *whole = arena_copy(l->arena, part(l, 0), 1, sizeof *whole);
-  whole->results.items = l->op->results.items;
-  Value **operands = whole->operands.items =
-      (Value **)arena_copy(l->arena, (const void *)whole->operands.items,
-                           (size_t)whole->operands.count, sizeof(Value *));
-  operands[INPUT] = input;
-  for (int i = WEIGHTS; i <= BIAS; i++) {
-    operands[i] = NEW(l->arena, Value); // only its view is read
-    operands[i]->id = l->program->graph->value_count + i - WEIGHTS;
-    l->views[operands[i]->id] = joined(l, i);
-  }
-  const Op *concat = l->op;
-  l->op = whole;
-  *result = convolve(l, concat->operands.count);
+  const Op *concat = l->op, *first = part(l, 0);
+  Convolution whole = {l->views[input->id], joined(l, WEIGHTS), joined(l, BIAS),
+                       result_of(l)->shape, &first->attributes, .groups = concat->operands.count,
+                       .density = 1};
+  l->op = first;
+  *result = convolve(l, &whole);
   l->op = concat;
   return true;
 }

@@ -36,7 +36,8 @@ static View phase_weights(Lowering *l, const Extent *shape, Extent channels) {
 static View phase_bias(Lowering *l, const Extent *shape, Extent channels) {
   View view = new_view(l, 3, shape, NULL);
   view.stage->stored = true;
-  view = define(l, view, read_bias(l, view.at[2], operand(l, 2).stage->type), NULL);
+  view = define(l, view,
+                read_bias(l, operand(l, 2), shape[2], view.at[2], operand(l, 2).stage->type), NULL);
   return reshaped_view(l, view, 1, &channels);
 }
 

@@ -26,10 +26,8 @@ View channels_last(Lowering *l, View view) {
   return copied(l, view);
 }
 
-Node read_bias(Lowering *l, Extent channel, tj_type type) {
-  const Value *result = result_of(l);
-  Node bias = read_broadcast(l, operand(l, 2), 1, result->shape + result->rank - 1, &channel);
-  return node_cast(l->nodes, type, bias);
+Node read_bias(Lowering *l, View bias, Extent channels, Extent channel, tj_type type) {
+  return node_cast(l->nodes, type, read_broadcast(l, bias, 1, &channels, &channel));
 }
 
 typedef struct Window {
@@ -179,7 +177,7 @@ View lower_depthwise(Lowering *l) {
   Node x = read_padded(l, &w, input, extent_div(l->extents, channel, size[3]));
   Node term =
       node_apply(n, NODE_MUL, x, read_at(l, weights, (Extent[]){w.taps[0], w.taps[1], channel}));
-  Node bias = read_bias(l, channel, sum);
+  Node bias = read_bias(l, operand(l, 2), result_of(l)->shape[3], channel, sum);
   if (type == sum) return define_result(l, &w, over_taps(l, &w, NODE_ADD, term, bias));
   Node total = node_exact_cast(n, sum, over_taps(l, &w, NODE_ADD, term, NULL));
   return define_result(l, &w, node_apply(n, NODE_ADD, total, bias));

@@ -12,7 +12,15 @@
 
 #include "lower/ops/transform.h"
 
-enum { MAX_TILE = 4, MAX_DILATION = 1024, MIN_CHANNELS = 16, MIN_OUTPUTS = 8, MAX_RANK = 5 };
+enum {
+  MAX_TILE = 4,
+  MAX_TAPS = 1024,
+  MAX_DILATION = 1024,
+  MIN_STEPS = 8,
+  MIN_OUTPUTS = 8,
+  MAX_RANK = 5
+};
+enum { MIN_CORNER_TERMS = 32, MIN_TERMS = 16 };
 
 // The transforms' gain would overflow what the plain algorithm can hold, so the input and the
 // weights are each scaled down by this, and the result is scaled back.
@@ -32,7 +40,7 @@ static Axis axis_of(Lowering *l, const Convolution *c, int axis, int tile) {
   const Attributes *a = c->attributes;
   Axis x = {c->input.rank - 3 + axis, .tile = tile};
   x.taps = (int)c->weights.shape[x.dimension]->value;
-  x.stride = (int)MIN(a->stride[x.dimension - 1]->value, MAX_SIDE); // any longer one acts alike
+  x.stride = (int)MIN(a->stride[x.dimension - 1]->value, MAX_TAPS); // any longer one acts alike
   x.dilation = (int)a->dilation[x.dimension - 1]->value;
   x.side = x.stride * (tile - 1) + x.taps;
   x.tiles = count_spaced(l, c->shape[x.dimension], tile, x.dilation);
@@ -72,22 +80,41 @@ static bool suits_words(Lowering *l, const Convolution *c) {
          depth->value <= MAX_WHOLE_DEPTH && weights.shape[weights.rank - 1]->value % 2 == 0;
 }
 
-static bool is_allowed(Lowering *l, const Convolution *c) {
+// The fewest products in an output's sum that are not padding. Unless `any_image`, that is so in
+// an image which is larger than the window.
+static int64_t fewest_terms(const Convolution *c, bool any_image) {
+  int last = c->weights.rank - 1;
+  int64_t terms = MIN(c->weights.shape[last]->range.low, INT32_MAX);
+  for (int i = last - 2; i < last; i++) {
+    const Extent *pad = c->attributes->pad + 2 * (ptrdiff_t)(i - 1);
+    int64_t taps = c->weights.shape[i]->value, dilation = c->attributes->dilation[i - 1]->value;
+    int64_t before = ceil_div(MIN(pad[0]->range.high, INT32_MAX), dilation);
+    int64_t after = ceil_div(MIN(pad[1]->range.high, INT32_MAX), dilation);
+    int64_t image = any_image ? MAX(c->input.shape[i]->range.low / dilation, 1) : taps;
+    terms *= MAX(MIN(taps - MAX(before, after), MAX(image, taps - before - after)), 0);
+  }
+  return terms;
+}
+
+// The error follows all the weights, but its bound only those that meet no padding. With fewer
+// terms than these, the corners fail the specification's data sets.
+static bool suits_floats(Lowering *l, const Convolution *c) {
+  return !c->attributes->local_bound && working_type(result_of(l)->type) == TJ_F32 &&
+         fewest_terms(c, false) >= MIN_CORNER_TERMS && fewest_terms(c, true) >= MIN_TERMS;
+}
+
+bool allows_winograd(Lowering *l, const Convolution *c) {
   const Attributes *a = c->attributes;
   View weights = c->weights;
-  int last = weights.rank - 1;
-  bool floats = !a->local_bound && working_type(result_of(l)->type) == TJ_F32;
-  if (!(is_whole(l) ? suits_words(l, c) : floats) || weights.stage->kind != STAGE_CONSTANT ||
-      weights.shape[0]->range.low < c->groups * MIN_OUTPUTS ||
-      weights.shape[last]->range.low < MIN_CHANNELS)
-    return false;
-  for (int i = last - 2; i < last; i++) {
+  for (int i = weights.rank - 3; i < weights.rank - 1; i++) {
     Extent taps = weights.shape[i], stride = a->stride[i - 1], dilation = a->dilation[i - 1];
     if (!extent_is_constant(taps) || !extent_is_constant(stride) || !extent_is_constant(dilation) ||
-        taps->value > MAX_SIDE || dilation->value > (stride->value == 1 ? MAX_DILATION : 1))
+        taps->value > MAX_TAPS || dilation->value > (stride->value == 1 ? MAX_DILATION : 1))
       return false;
   }
-  return true;
+  return weights.stage->kind == STAGE_CONSTANT &&
+         weights.shape[0]->range.low >= c->groups * MIN_OUTPUTS &&
+         (is_whole(l) ? suits_words(l, c) : suits_floats(l, c));
 }
 
 static bool fits(Lowering *l, Axis x) {
@@ -99,6 +126,8 @@ static bool fits(Lowering *l, Axis x) {
 // nothing to share, and keeps a tile of 1.
 static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
   for (int i = 0; i < 2; i++) best[i] = axis_of(l, c, i, 1);
+  if (c->weights.shape[c->weights.rank - 1]->range.low < (is_whole(l) ? 2 : 1) * MIN_STEPS)
+    return false;
   for (int tile = 2; tile <= MAX_TILE; tile++) {
     Axis axes[2];
     for (int i = 0; i < 2; i++)
@@ -107,6 +136,12 @@ static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
       memcpy(best, axes, sizeof axes);
   }
   return best[0].tile * best[1].tile > 1;
+}
+
+double winograd_cycles(Lowering *l, const Convolution *c) {
+  Axis axes[2];
+  choose_tiles(l, c, axes);
+  return cost(l, c, axes);
 }
 
 // The shape of a tensor's transform: [..., tile, tile, point, point, channel].
@@ -240,8 +275,7 @@ static View transform_output(Lowering *l, const Convolution *c, const Axis *axes
     }
   Nodes *n = l->nodes;
   Node sum = transformed(l, axes, OF_PRODUCTS, patch, in_tile);
-  Node bias =
-      node_cast(n, sum->type, read_broadcast(l, c->bias, 1, view.shape + view.rank - 1, &channel));
+  Node bias = read_bias(l, c->bias, view.shape[view.rank - 1], channel, sum->type);
   sum = is_whole(l)
             ? node_apply(n, NODE_ADD, node_apply_number(n, NODE_SHR, sum, WHOLE_SHIFT), bias)
             : node_fma(n, sum, read_at(l, scales, &channel), bias);
@@ -250,7 +284,7 @@ static View transform_output(Lowering *l, const Convolution *c, const Axis *axes
 
 bool lower_winograd(Lowering *l, const Convolution *c, View *result) {
   Axis axes[2];
-  if (!is_allowed(l, c) || !choose_tiles(l, c, axes)) return false;
+  if (!allows_winograd(l, c) || !choose_tiles(l, c, axes)) return false;
   View input = transform_input(l, c, axes), scales = is_whole(l) ? (View){0} : channel_scales(l, c);
   *result = transform_output(l, c, axes, multiply(l, c, axes, input, scales), scales);
   return true;

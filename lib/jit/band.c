@@ -12,8 +12,9 @@
 #include "jit/jit.h"
 
 enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4, TRIAL_STRIPS = 64 };
-enum { FREED_PER_MOVED = 2 };
-#define MAX_RECOMPUTED 0.06 // of a band's work
+enum { FREED_PER_MOVED = 2, REREAD_PER_KEPT = 4 };
+enum { STREAMED_BYTES = 3 }; // of weights in a cycle, without slowing the multiplies
+#define MAX_RECOMPUTED 0.06  // of a band's work
 #define SPARE_RECOMPUTED 0.01
 #define MAX_IMBALANCE 1.1
 #define WIDE_WINDOW 4.0 // times the strip's share of the stage
@@ -178,6 +179,18 @@ static double extend_trial(Trial *t, int step) {
   return share;
 }
 
+static bool repays_strips(const Band *b, const tj_engine *engine) {
+  return b->reread <= fmax((double)engine->target.cache_bytes, b->bytes) / 2;
+}
+
+// With too many weights for strips, each thread may still read them all once, if its multiplies
+// hide that. What passes between the steps then stays with one core.
+static bool repays_threads(const Band *b, const tj_engine *engine) {
+  int threads = engine->options.threads;
+  return threads > 1 &&
+         b->reread <= fmin(REREAD_PER_KEPT * b->bytes, STREAMED_BYTES * b->cycles / threads);
+}
+
 // Grows the band backwards for as long as a trial task shows little waste, and starts it where the
 // cut, the waste and any windows that cannot be small cost least.
 static void grow(Band *b, const tj_engine *engine, int64_t units) {
@@ -202,7 +215,7 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
     wider.bytes += result_bytes(b, i);
     wider.reread += reread_bytes(b->steps[i], symbols);
     if (extend_trial(&task, i) == 0 || task.wasted > MAX_RECOMPUTED * wider.cycles ||
-        wider.reread > fmax(cache, wider.bytes) / 2)
+        !(repays_strips(&wider, engine) || repays_threads(&wider, engine)))
       break;
     double window = extend_trial(&strip, i);
     if (window > WIDE_WINDOW * strip.share && window * result_bytes(b, i) > cache / 2)
@@ -216,7 +229,7 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
 
 // More tasks let a quick core help a slow one, but each recomputes its borders.
 static int count_tasks(const Band *b, const tj_engine *engine, int64_t units) {
-  for (int each = TASKS_PER_THREAD;; each /= 2) {
+  for (int each = repays_strips(b, engine) ? TASKS_PER_THREAD : 1;; each /= 2) {
     int tasks = (int)MIN(tasks_for(engine, b->cycles, each), units);
     if (each == 1 || tasks <= engine->options.threads) return tasks;
     Trial t = start_trial(b, units, tasks);

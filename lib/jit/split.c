@@ -8,6 +8,7 @@ enum {
   LEAST_SHARED_CYCLES = 12000, // waking the workers and joining them costs a few thousand
   TASK_CYCLES = 40000,
   TASKS_PER_THREAD = 8, // so that a thread that falls behind is helped
+  PANEL_TASKS = 32,     // the same by panels, where more tasks read nothing again
   LEAST_TILES = 16,     // to reuse a panel of weights for; half, if that keeps the rows in cache
 };
 
@@ -38,7 +39,8 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
                                                         : job->tasks);
     blocks = round_up(MAX(blocks, 1), threads);
   } else {
-    job->column_blocks = (int)MIN(columns, job->tasks);
+    int tasks = tasks_for(engine, kernel_cycles(step->kernel, symbols), PANEL_TASKS);
+    job->column_blocks = (int)MIN(columns, tasks);
     if (columns % threads && columns < 4 * (int64_t)threads) blocks = round_up(blocks, threads);
   }
   job->tasks = (int)MIN(blocks, job->units) * job->column_blocks;

@@ -5,7 +5,7 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { SHORT_LOOP = 4, SIMPLE_NODES = 16, POLYNOMIAL_VECTORS = 8 };
+enum { SHORT_LOOP = 4, LONG_LOOP = 128, SIMPLE_NODES = 16, POLYNOMIAL_VECTORS = 8 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, SHORT_ROW_BYTES = 2048 };
 enum { LARGE_TRANSPOSED = 128 };
 
@@ -112,10 +112,19 @@ static void flatten(Scheduler *s, int first, int end) {
   rewrite_stores(s, values, NULL);
 }
 
+// Whether `outer` is all that would give threads and bands a share of the loops round a long one.
+static bool is_needed_for_units(const Scheduler *s, int outer, int inner) {
+  Extent before = extent_product(s->l->extents, s->shape, outer);
+  return before->symbolic && before->range.low <= 1 && s->shape[inner]->range.low >= LONG_LOOP &&
+         s->shape[outer]->range.low >= LONG_LOOP;
+}
+
 static void merge_loops(Scheduler *s, int first, int end) {
   for (int inner = first, outer = -1; inner < end; inner++) {
     if (extent_is(s->shape[inner], 1)) continue;
-    if (outer >= 0 && can_merge(s, all_nodes(s), outer, inner)) flatten(s, outer, inner + 1);
+    if (outer >= 0 && !is_needed_for_units(s, outer, inner) &&
+        can_merge(s, all_nodes(s), outer, inner))
+      flatten(s, outer, inner + 1);
     outer = inner;
   }
 }

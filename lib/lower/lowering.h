@@ -4,7 +4,7 @@
 //   fuse        each definition is inlined into its consumer, or is a kernel   fuse.c
 //   schedule    each kernel gets its loops, lanes and units                    schedule.c
 //               then its costs, and how it takes a sum                         summary.c, depth.c
-//               and its prefetching                                            traffic.c
+//               and how it reads memory                                        columns.c, traffic.c
 //   link        equal kernels are shared, and stages get their lifetimes       link.c
 #ifndef TJ_LOWER_LOWERING_H
 #define TJ_LOWER_LOWERING_H
@@ -12,12 +12,9 @@
 #include "frontend/frontend.h"
 #include "lower/program.h"
 
-// A reduction of fewer rows than this reads them side by side, which the processor can follow.
-enum { FEW_STREAMS = 32 };
-enum { MIN_TRANSPOSED = 8 };        // rows and columns that are worth a tile
-enum { UNCACHED_BYTES = 16 << 20 }; // too many to stay in the last cache
-// A target that finds rows can follow this many at once, if they are this long.
-enum { FOLLOWED_ROWS = 8, LONG_ROW_BYTES = 8192 };
+enum { FEW_STREAMS = 32 };    // a reduction of fewer rows reads them side by side
+enum { FAR_BYTES = 1 << 20 }; // too many for a core's own cache
+enum { MIN_TRANSPOSED = 8 };  // rows and columns that are worth a tile
 
 // How a definition wants its loops. It passes to the consumer that the definition is inlined into.
 typedef struct Tiling {
@@ -79,6 +76,8 @@ Extent extent_of(Lowering *l, Extent variable);
 int last_long_dimension(int rank, const Extent *shape);
 // The condition 0 <= index < extent.
 Extent within(Lowering *l, Extent index, Extent extent);
+// 1 if `x` is at least `least`, and else 0.
+Extent reaches(Lowering *l, Extent x, int64_t least);
 // An extent can be cut into groups of `size` positions that are `spacing` apart. These give the
 // number of groups, and where one starts.
 Extent count_spaced(Lowering *l, Extent extent, int size, int spacing);
@@ -272,8 +271,13 @@ void summarise(Lowering *l, Kernel *kernel, NodeList nodes);
 void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 // Kernel.crowded, for a transposition that has no loops yet.
 Extent crowding(Lowering *l, const Kernel *kernel, Extent row, Extent column, int side);
-// For the totals of a reduction down its columns; 0 if it is near enough for any number.
-int vectors_down_columns(const Target *target, const Stage *stage);
+// Whether it may be larger than FAR_BYTES.
+bool is_far(const Stage *stage);
+void plan_sweep(Lowering *l, Kernel *kernel, NodeList nodes);
+// Whether a reduction's load goes along a few rows at a time; if so, how far on to prefetch, or
+// NULL.
+bool reads_streams(Lowering *l, const Kernel *kernel, Node reduce, Node load);
+Extent distance_in_streams(Lowering *l, const Kernel *kernel, Node load, int lead);
 void plan_traffic(Lowering *l, Kernel *kernel, NodeList nodes);
 // Reuses `buffer`. Also fills in kernel->symbols.
 Text kernel_text(Lowering *l, Kernel *kernel, Text buffer);

@@ -112,6 +112,10 @@ Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
   for (int i = 0; i < k->lookaheads.count; i++)
     add_lookahead(&p, "prefetch", k->lookaheads.items[i]);
   for (int i = 0; i < k->claims.count; i++) add_lookahead(&p, "claim", k->claims.items[i]);
+  if (k->swept.count) {
+    add_extent(&p, "  swept by ", k->swept_rows);
+    text_add(&p.text, " rows\n");
+  }
   if (k->cold) text_add(&p.text, "  cold\n");
   if (k->part_length) text_add(&p.text, "  in parts of %" PRId64 "\n", k->part_length);
   if (k->crowded && !extent_is(k->crowded, 0)) {

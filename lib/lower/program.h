@@ -58,6 +58,7 @@ enum { SHALLOW_SUM = 48 };
 enum { RUN_LINES = 8 };
 // A sum in parts is carried for this many tiles of rows at a time, on the stack.
 enum { PARTED_TILES = 32 };
+enum { MAX_SWEPT = 3 }; // reductions in a kernel
 enum { MAX_BUFFERS = 64, MAX_LANES = 512, MAX_GROUP = 64, MAX_LOOPS = TJ_MAX_RANK + 2 };
 
 // A loop nest round some stores. A call covers a range of its units, which number the iterations
@@ -79,6 +80,10 @@ typedef struct Kernel {
   LIST(Lookahead) lookaheads;
   LIST(Lookahead) claims; // for stores, and only in a call that is `contested`
   NodeList order;         // in which to compute the stores' nodes, if not one store after another
+
+  // Reductions down columns that keep their totals in memory, and the rows that they take at once.
+  NodeList swept;
+  Extent swept_rows;
 
   // A deep sum takes `part_length` values of its outermost variable at a time; else that is 0.
   int64_t parts, part_length;

@@ -5,7 +5,7 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { SHORT_LOOP = 4, LONG_LOOP = 128, SIMPLE_NODES = 16, POLYNOMIAL_VECTORS = 8 };
+enum { SHORT_LOOP = 4, LONG_LOOP = 128, POLYNOMIAL_VECTORS = 8 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, SHORT_ROW_BYTES = 2048 };
 enum { LARGE_TRANSPOSED = 128 };
 
@@ -191,21 +191,6 @@ static Node reduce_across(void *context, Node n) {
                    (Extent[]){lanes.variable, lanes.lane, lanes.full, lanes.rest});
 }
 
-// Of a reduction that leaves the lanes to the loop round it: more, if it is simple and goes down
-// the columns of a large matrix.
-static int vectors_of_totals(const Scheduler *s, NodeList nodes, Node reduce) {
-  Extent row = reduce->extents[0];
-  int vectors = REDUCTION_VECTORS;
-  if (s->kernel->stores.count > 1 || nodes.count > SIMPLE_NODES || row->range.high < FEW_STREAMS)
-    return vectors;
-  for (int i = 0; i < nodes.count; i++) {
-    Node n = nodes.items[i];
-    if (n->kind == NODE_LOAD && n->variables & row->variables)
-      vectors = MAX(vectors, vectors_down_columns(s->l->target, n->stage));
-  }
-  return vectors;
-}
-
 // Lanes for the innermost loop of a nest: none if a reduction would rather have them.
 static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   Lowering *l = s->l;
@@ -222,7 +207,7 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
-    vectors = vectors_of_totals(s, nodes, n);
+    vectors = REDUCTION_VECTORS;
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;
@@ -459,6 +444,7 @@ Kernel *schedule(Lowering *l, const Definition *root) {
   NodeList nodes = all_nodes(&s);
   summarise(l, s.kernel, nodes);
   plan_sum(l, s.kernel, nodes);
+  plan_sweep(l, s.kernel, nodes);
   plan_traffic(l, s.kernel, nodes);
   return s.kernel;
 }

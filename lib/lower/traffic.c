@@ -6,12 +6,11 @@
 #include "lower/lowering.h"
 
 enum {
-  FAR_BYTES = 1 << 20,
-  LEAST_STREAMED = 16,   // bytes in one store
-  LEAD_BYTES = 2048,     // between a prefetch and its use
-  FAR_LEAD_BYTES = 8192, // what memory can deliver while one line is on its way
-  LEAD_TURNS = 4,        // of the loop, if that is more
-  WIDEST_VECTORS = 32,   // in the lanes of a loop nest
+  UNCACHED_BYTES = 16 << 20, // too many to stay in the last cache
+  LEAST_STREAMED = 16,       // bytes in one store
+  LEAD_BYTES = 2048,         // between a prefetch and its use
+  FAR_LEAD_BYTES = 8192,     // what memory can deliver while one line is on its way
+  LEAD_TURNS = 4,            // of the loop, if that is more
   LEAST_FETCHED_BYTES = 32 << 10,
   LEAST_CLAIMED_BYTES = 4 << 10,
   MANY_STORES = 16,
@@ -25,15 +24,7 @@ static double likely_bytes(const Stage *stage) {
   return size * type_info[stage->type].size;
 }
 
-static bool is_far(const Stage *stage) { return likely_bytes(stage) > FAR_BYTES; }
-
-// Memory is quick only if each row gives a long run. That is worth all the registers, and beyond
-// the last cache, spilling totals if they are few.
-int vectors_down_columns(const Target *target, const Stage *stage) {
-  return likely_bytes(stage) > UNCACHED_BYTES ? WIDEST_VECTORS
-         : is_far(stage)                      ? target->registers
-                                              : 0;
-}
+bool is_far(const Stage *stage) { return likely_bytes(stage) > FAR_BYTES; }
 
 // A large result that is only written need not be read into the cache first. That pays only if
 // whole lines are written at once. A transposition sees to that itself; in a loop nest, rows that
@@ -84,9 +75,10 @@ Extent crowding(Lowering *l, const Kernel *k, Extent row, Extent column, int sid
                  extent_min(x, stride_past(l, load, column, CROWDING_STRIDE),
                             stride_past(l, k->stores.items[0].target, row, CROWDING_STRIDE)));
   Extent shorter = extent_min(x, extent_of(l, row), extent_of(l, column));
-  Extent room = extent_min(x, extent_affine(x, shorter, 1, 1 - LEAST_CROWDED),
-                           extent_affine(x, flaws, -1, 1));
-  return extent_max(x, extent_min(x, room, number(l, 1)), number(l, 0));
+  return reaches(
+      l,
+      extent_min(x, extent_affine(x, shorter, 1, -LEAST_CROWDED), extent_affine(x, flaws, -1, 0)),
+      0);
 }
 
 // Whether one of the kernel's loads has read the same place in an earlier iteration.
@@ -101,12 +93,6 @@ static bool is_reread(Lowering *l, const Kernel *k, Node load) {
   return false;
 }
 
-static bool is_followed(Lowering *l, Node access, Extent row) {
-  return target_finds_rows(l->target) && row->range.high < FOLLOWED_ROWS &&
-         stride_along(l, access->offset, row)->range.low >=
-             LONG_ROW_BYTES / type_info[access->type].size;
-}
-
 // In a loop nest: further along a long row, or else some rows on. NULL if the access is no row.
 static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Node access) {
   Lanes lanes = k->lanes;
@@ -115,15 +101,14 @@ static Extent distance_in_nest(Lowering *l, const Kernel *k, NodeList nodes, Nod
   bool far = access->stage->kind == STAGE_INPUT && is_far(access->stage) && k->stores.count == 1;
   int lead = (far ? FAR_LEAD_BYTES : LEAD_BYTES) / type_info[access->type].size;
   int width = lanes.lane ? lane_width(lanes) : 0;
-  // The widest lanes go down columns, where each turn opens another page.
-  if (lead < LEAD_TURNS * width || width >= WIDEST_VECTORS * target_lanes(l->target))
-    lead = LEAD_TURNS * width;
+  lead = MAX(lead, LEAD_TURNS * width);
   Extent vectors = lanes.lane ? extent_of(l, lanes.variable) : NULL;
   for (int i = nodes.count - 1; i >= 0; i--) { // the innermost reduction comes last
     Node n = nodes.items[i];
     if (n->kind != NODE_REDUCE || !(n->extents[0]->variables & access->variables)) continue;
+    if (n->count == 1 && reads_streams(l, k, n, access))
+      return distance_in_streams(l, k, access, lead);
     if (n->count == 1 && n->extents[0]->range.high < FEW_STREAMS) {
-      if (far && is_followed(l, access, n->extents[0])) return NULL;
       lead = (int)ceil_div(lead, 4);
       continue;
     }

@@ -33,6 +33,11 @@ Extent within(Lowering *l, Extent index, Extent extent) {
   return extent_all(l->extents, index, room);
 }
 
+Extent reaches(Lowering *l, Extent x, int64_t least) {
+  Extent room = extent_min(l->extents, extent_affine(l->extents, x, 1, 1 - least), number(l, 1));
+  return extent_max(l->extents, room, number(l, 0));
+}
+
 Extent count_spaced(Lowering *l, Extent extent, int size, int spacing) {
   Extents *x = l->extents;
   Extent block = number(l, (int64_t)size * spacing);

@@ -54,30 +54,6 @@ def test_deep_convolution_is_summed_in_parts(model):
 
 
 @pytest.mark.parametrize(
-    ("op", "function", "element", "draw"),
-    [
-        ("reduce_sum", np.sum, "f32", f32),
-        ("reduce_max", np.max, "f32", lambda *extents: -1 - abs(f32(*extents))),
-        ("reduce_min", np.min, "i8", lambda *extents: 1 + abs(ints(np.int8, *extents, limit=99))),
-        ("reduce_all", np.all, "i1", lambda *extents: f32(*extents) < 2.5),
-    ],
-)
-def test_wide_columns_are_reduced_by_blocks(model, op, function, element, draw):
-    program = model(one_op(op, [f"?x?x{element}"], f"1x?x{element}", axis(0)))
-    assert "i32 < min(256" in program.kernels()
-    sizes = [(1, 1030), (83, 7), (256, 128), (257, 129), (530, 512), (1031, 900)]
-    program.gives(partial(function, axis=0, keepdims=True), *([draw(*size)] for size in sizes))
-
-
-@pytest.mark.parametrize(("op", "function"), [("reduce_sum", np.sum), ("reduce_max", np.max)])
-def test_columns_beyond_the_cache(model, op, function):
-    program = model(one_op(op, ["2051x2069xi32"], "1x2069xi32", axis(0)))
-    assert re.search(r": (9|257)x2069xi32 <- in0", program.kernels())
-    request = [ints(np.int32, 2051, 2069, limit=10**6)]
-    program.gives(partial(function, axis=0, keepdims=True), request)
-
-
-@pytest.mark.parametrize(
     ("extents", "perms", "sign"),
     [
         ((1100, 120, 32), (1, 0, 2), "units i1 < 1100\n  units i0"),

@@ -187,10 +187,12 @@ Val to_memory(Emitter *e, tj_type type, Val v);
 Val emit_node(Emitter *e, Node node);
 // Gives a node its value under the present bindings.
 void assume(Emitter *e, Node node, Val value);
+// Takes `total` through some values of a reduction's variable.
+Val reduce_range(Emitter *e, Node reduce, Val total, Val begin, Val end);
 Val emit_cast(Emitter *e, Node cast, Val v);
 Val emit_math(Emitter *e, NodeKind kind, Val a, Val b);
 
-// ---- kernel.c, contraction.c and transposition.c
+// ---- kernel.c, sweep.c, contraction.c and transposition.c
 
 // Starts a function whose first parameters are the kernel's buffers and symbols.
 void open_function(Emitter *e, const char *name, Type *parameters, int count);
@@ -200,6 +202,8 @@ void fetch_ahead(Emitter *e, Node access);
 // Emits its claims, for one vector of each store or for the rows of a contraction's tile.
 void claim_ahead(Emitter *e, const Loop *rows);
 void emit_stores(Emitter *e);
+// The innermost loop of a kernel with swept reductions, over a range of its vectors.
+void emit_sweep(Emitter *e, Val begin, Val end);
 void emit_contraction(Emitter *e, const Val *range);
 void emit_transposition(Emitter *e, const Val *range);
 

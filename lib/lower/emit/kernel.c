@@ -19,6 +19,8 @@ static void emit_loops(Emitter *e, int first, int count, Val begin, Val end) {
   const Kernel *k = e->kernel;
   if (first == k->loop_count) {
     emit_stores(e);
+  } else if (first == k->loop_count - 1 && k->swept.count) {
+    emit_sweep(e, begin, end);
   } else if (first == k->loop_count - 1 && k->lanes.lane) {
     each_vector(e, k->lanes, begin, end, NULL, vector_stores, NULL);
   } else {

@@ -185,16 +185,19 @@ static Val reduce_across_lanes(Emitter *e, Node n) {
   return LLVMBuildExtractElement(after(e, &r.total, 1), r.total, integer(e, 0), "");
 }
 
-static Val reduce_in_order(Emitter *e, Node n) {
-  int lanes = n->variables & VARIABLE_BIT(LANE_VARIABLE) ? e->lanes : 0;
-  Val total = splat(e, emit_node(e, n->args[1]), lanes);
-  Counter loop = {integer(e, 0), emit_extent(e, n->extents[0]->terms[0].extent), .carried = &total,
-                  .count = 1};
+Val reduce_range(Emitter *e, Node n, Val total, Val begin, Val end) {
+  Counter loop = {begin, end, .carried = &total, .count = 1};
   open_loop(e, &loop);
   bind_variable(e, n->extents[0], loop.index);
   total = combine(e, n, total, emit_node(e, n->args[0]));
   close_loop(e, &loop);
   return total;
+}
+
+static Val reduce_in_order(Emitter *e, Node n) {
+  int lanes = n->variables & VARIABLE_BIT(LANE_VARIABLE) ? e->lanes : 0;
+  return reduce_range(e, n, splat(e, emit_node(e, n->args[1]), lanes), integer(e, 0),
+                      emit_extent(e, n->extents[0]->terms[0].extent));
 }
 
 // Its loop goes just inside the innermost loop that it depends on.

@@ -14,15 +14,6 @@ static View reduced_view(Lowering *l, View input, Extent extent, Extent *at) {
   return view;
 }
 
-// Long rows that come from memory are read quickest a few at a time, from end to end.
-static int block_rows(Lowering *l, const Stage *stage, Extent stride) {
-  int size = type_info[stage->type].size;
-  return target_finds_rows(l->target) && stride->range.low >= LONG_ROW_BYTES / size &&
-                 stage->size->range.low > UNCACHED_BYTES / size
-             ? FOLLOWED_ROWS
-             : BLOCK_ROWS;
-}
-
 // A tall matrix has too few runs of columns to share among threads, so blocks of its rows are
 // reduced first. Returns what is left to reduce.
 static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
@@ -33,7 +24,7 @@ static View reduce_blocks(Lowering *l, NodeKind combine, View input) {
   if (!load->offset || input.shape[axis]->range.high < 4 * BLOCK_ROWS) return input;
   Extent stride = stride_along(l, load->offset, own[axis]);
   if (stride->range.high < WIDE_ROW) return input;
-  Extent most = number(l, block_rows(l, load->stage, stride));
+  Extent most = number(l, BLOCK_ROWS);
   Extent blocks = extent_ceil_div(x, input.shape[axis], most);
   Extent rows = extent_min(x, extent_ceil_div(x, input.shape[axis], blocks), most);
   Extent at[TJ_MAX_RANK], row = extent_variable(x, REDUCED_VARIABLE, rows);
@@ -83,8 +74,10 @@ View lower_argmax(Lowering *l) {
   Node x = node_cast(n, type, read_at(l, operand(l, 0), at));
   Node top = node_cast(n, type, read_at(l, greatest, view.at));
   Node found = node_apply(n, NODE_EQ, x, top);
-  if (is_float(type))
-    found = node_apply(n, NODE_OR, found, node_apply(n, NODE_AND, is_nan(n, x), is_nan(n, top)));
+  if (is_float(type)) {
+    Node both = l->op->attributes.ignore_nan ? is_nan(n, top) : is_nan(n, x); // implies the other
+    found = node_apply(n, NODE_OR, found, both);
+  }
   Node index = node_select(n, found, node_cast(n, result->type, node_index(n, *along)),
                            node_integer(n, result->type, type_max(result->type)));
   view = define(l, view, node_reduce(n, NODE_MIN, index, along, 1), NULL);

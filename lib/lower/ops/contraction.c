@@ -46,7 +46,6 @@ static double cost_of_panels(const Target *target, const Tiling *t, int64_t colu
                              int share) {
   int64_t full = columns / t->width, used = ceil_div(columns % t->width * vectors, t->width);
   if (used && (share > 1 || !narrows_last_panel(full, vectors, used))) used = vectors;
-  if (used) used = MIN(MAX(used, ceil_div(BUSY_SUMS, t->height)), vectors);
   return (double)full * step_cost(target, t->height, vectors) +
          (used ? step_cost(target, t->height, (int)used) : 0);
 }

@@ -35,11 +35,12 @@ static bool can_share(Lowering *l, const Contraction *c, int share, int vectors)
 }
 
 // Of one step of the sum, in multiplies. Where those are fused, few sums wait for one another, and
-// the low tiles of few registers feel their panel more.
+// the low tiles of few registers feel their panel more. One vector across waits for its loads.
 static double step_cost(const Target *target, int height, int vectors) {
   if (!target->has_fma) return height * vectors + 0.5 * (height + vectors);
-  return MAX(height * vectors, BUSY_SUMS) + 0.5 * height +
-         (target_has_few_registers(target) ? 1 : 0.5) * vectors;
+  double multiplies = MAX(height * vectors, BUSY_SUMS);
+  if (!target_has_few_registers(target)) return multiplies + 0.5 * (height + vectors);
+  return fmax(multiplies, 1.15 * (height + vectors)) + 0.5 * height + vectors;
 }
 
 static double cost_of_panels(const Target *target, const Tiling *t, int64_t columns, int vectors,

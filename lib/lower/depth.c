@@ -19,21 +19,22 @@ static void cut_deep_sum(Lowering *l, Kernel *k) {
   k->parts = ceil_div(extent, k->part_length);
 }
 
-// A brief sum feels a large tile's trip through the stack. Sparing it that repeats the epilogue's
-// code for each row, so the epilogue must be short.
+// Sparing a tile its trip through the stack repeats the epilogue's code for each row, so the
+// epilogue must be short.
 static bool can_store_directly(const Kernel *k, NodeList nodes) {
   for (int i = 0; i < nodes.count; i++)
     if (nodes.items[i]->kind >= NODE_SQRT) return false; // these and SCALE take many instructions
   return kernel_dot(k) && k->tile->variables & VARIABLE_BIT(LANE_VARIABLE) &&
          !uses_matrix_unit(k) && lanes_per_column(k) <= 2 && !k->part_length &&
-         typical(k->depth) <= BRIEF_SUM && nodes.count <= SHORT_EPILOGUE;
+         nodes.count <= SHORT_EPILOGUE;
 }
 
 // Rows that finish one after another spread their stores among the multiplies.
 static bool gains_by_tail(Lowering *l, const Kernel *k) {
   return target_stalls_on_stores(l->target) && k->direct && k->tile->count == 1 &&
          is_float(k->tile->type) && lanes_per_column(k) == 1 && !k->depth->symbolic &&
-         k->depth->value >= 2 * TAIL && extent_is(k->tile->args[0]->index, 0);
+         k->depth->value >= 2 * TAIL && k->depth->value <= BRIEF_SUM &&
+         extent_is(k->tile->args[0]->index, 0);
 }
 
 void plan_sum(Lowering *l, Kernel *k, NodeList nodes) {

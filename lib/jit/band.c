@@ -183,12 +183,16 @@ static bool repays_strips(const Band *b, const tj_engine *engine) {
   return b->reread <= fmax((double)engine->target.cache_bytes, b->bytes) / 2;
 }
 
-// With too many weights for strips, each thread may still read them all once, if its multiplies
-// hide that. What passes between the steps then stays with one core.
+// Whether each of so many parts of the work multiplies for long enough to read all the weights.
+static bool hides_weights(const Band *b, int parts) {
+  return b->reread <= STREAMED_BYTES * b->cycles / parts;
+}
+
+// With too many weights for strips, each thread may still read them all once. What passes between
+// the steps then stays with one core.
 static bool repays_threads(const Band *b, const tj_engine *engine) {
   int threads = engine->options.threads;
-  return threads > 1 &&
-         b->reread <= fmin(REREAD_PER_KEPT * b->bytes, STREAMED_BYTES * b->cycles / threads);
+  return threads > 1 && b->reread <= REREAD_PER_KEPT * b->bytes && hides_weights(b, threads);
 }
 
 // Grows the band backwards for as long as a trial task shows little waste, and starts it where the
@@ -227,11 +231,13 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
   }
 }
 
-// More tasks let a quick core help a slow one, but each recomputes its borders.
+// More tasks let a quick core help a slow one, but each recomputes its borders and reads the
+// weights.
 static int count_tasks(const Band *b, const tj_engine *engine, int64_t units) {
-  for (int each = repays_strips(b, engine) ? TASKS_PER_THREAD : 1;; each /= 2) {
+  for (int each = TASKS_PER_THREAD;; each /= 2) {
     int tasks = (int)MIN(tasks_for(engine, b->cycles, each), units);
     if (each == 1 || tasks <= engine->options.threads) return tasks;
+    if (!repays_strips(b, engine) && !hides_weights(b, 2 * tasks)) continue;
     Trial t = start_trial(b, units, tasks);
     for (int i = b->last - 1; i >= b->first; i--) extend_trial(&t, i);
     if (t.wasted <= SPARE_RECOMPUTED * b->cycles) return tasks;

@@ -204,6 +204,7 @@ typedef struct Job {
 
 typedef struct Place {
   int64_t bytes, offset; // in the session's scratch
+  int64_t margin;        // left empty after it
   int64_t window;        // bytes for each thread, if the stage lives inside a band
   int64_t stride;        // from one thread's window to the next's
 } Place;

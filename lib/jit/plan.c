@@ -7,6 +7,7 @@
 #define ENDLESS (INT64_MAX / 2)
 enum { MAX_CUSTOM_TENSORS = 256 };   // a call describes them on the host's stack
 enum { PREFETCH_MARGIN = 64 << 10 }; // kernels prefetch past the end of a window
+enum { STRIDES_AHEAD = 8, MAX_MARGIN = 1 << 20 };
 
 // The free parts of the scratch area, in order. The last has no end.
 typedef struct Gaps {
@@ -47,7 +48,23 @@ static void give_back(Gaps *gaps, int64_t offset, int64_t bytes) {
   gaps->list.items[i] = freed;
 }
 
-static int64_t reserved(const Place *place) { return round_up(place->bytes, CACHE_LINE); }
+static int64_t reserved(const Place *place) {
+  return round_up(place->bytes, CACHE_LINE) + place->margin;
+}
+
+// The processor prefetches several of a contraction's tiles past the end of a stage, and would take
+// lines there that another core is using.
+static void leave_margins(Plan *plan, const Job *job) {
+  for (int i = 0; i < job->steps && job->tasks > 1; i++) {
+    const Step *step = job->calls[i].step;
+    int64_t units = value_of(step->kernel->units, plan->symbols);
+    for (int j = 0; j < step->buffers.count && kernel_dot(step->kernel); j++) {
+      Place *place = &plan->places[step->buffers.items[j]->id];
+      int64_t margin = MIN(place->bytes / units, MAX_MARGIN / STRIDES_AHEAD) * STRIDES_AHEAD;
+      place->margin = MAX(place->margin, round_up(margin, CACHE_LINE));
+    }
+  }
+}
 
 // Returns the bytes of windows that a thread needs.
 static int64_t place_stages(Plan *plan) {
@@ -63,6 +80,7 @@ static int64_t place_stages(Plan *plan) {
         Place *place = &plan->places[stage->id];
         place->offset = place->window ? windows : take(&gaps, reserved(place));
         windows += place->window;
+        if (place->window) most = MAX(most, windows + place->margin);
         if (!place->window)
           plan->scratch_bytes = MAX(plan->scratch_bytes, place->offset + reserved(place));
       }
@@ -70,7 +88,6 @@ static int64_t place_stages(Plan *plan) {
       for (const Stage *stage = program->steps.items[i]->dead; stage; stage = stage->next_dead)
         if (!plan->places[stage->id].window)
           give_back(&gaps, plan->places[stage->id].offset, reserved(&plan->places[stage->id]));
-    most = MAX(most, windows);
   }
   return most;
 }
@@ -128,6 +145,7 @@ void plan_layout(Plan *plan, const tj_engine *engine) {
   for (int i = 0; i < program->steps.count; i++) {
     list_calls(&plan->arena, &plan->jobs[i], program->steps.items + i, plan->symbols, plan->places);
     plan_claims(plan, engine, i);
+    leave_margins(plan, &plan->jobs[i]);
   }
   for (int i = 0; i < program->kernels.count; i++)
     plan->zero_bytes =

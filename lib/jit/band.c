@@ -86,8 +86,10 @@ static Range reach(const Step *step, int slot, const int64_t *symbols, int64_t b
 
 // ---- What some units write
 
+// The first of the run that holds an element.
 static int64_t unit_of(Runs runs, int64_t element) {
-  return element / runs.batch_size * runs.per_batch + element % runs.batch_size / runs.unit_size;
+  return (element / runs.batch_size * runs.per_batch + element % runs.batch_size / runs.size) *
+         runs.units;
 }
 
 // The units of step `producer` that the later steps need for theirs. `strip` is indexed by step.
@@ -106,7 +108,9 @@ static Range needed(const Band *b, int producer, const Strip *strip) {
     }
   }
   Runs runs = runs_of(b->steps[producer]->kernel, symbols);
-  return all.low > all.high ? NOTHING : (Range){unit_of(runs, all.low), unit_of(runs, all.high)};
+  return all.low > all.high
+             ? NOTHING
+             : (Range){unit_of(runs, all.low), unit_of(runs, all.high) + runs.units - 1};
 }
 
 // ---- Choosing a band
@@ -125,7 +129,7 @@ static double result_bytes(const Band *b, int step) {
 
 static bool can_join(const Band *b, int index) {
   const Step *step = b->steps[index];
-  if (!step->kernel || !step->kernel->unit_size) return false;
+  if (!step->kernel || !step->kernel->run_size) return false;
   const Stage *stage = step->buffers.items[0];
   // A loop's state cannot be replaced in strips while it is still being read.
   for (int i = 1; i < step->buffers.count; i++)
@@ -151,6 +155,15 @@ static double cut_cost(const Band *b, const tj_engine *engine, int first) {
   return cost;
 }
 
+// If the last step's units are the rows of a contraction before it, whole tiles of those are taken.
+static int64_t grain_of(const Band *b, int64_t units) {
+  const Kernel *k = b->steps[b->last - 1]->kernel;
+  return kernel_dot(k) && k->unit_loops == 1 &&
+                 value_of(k->loops[0].extent, b->plan->symbols) == units
+             ? k->loops[0].step
+             : 1;
+}
+
 // A middle one of several equal parts of a band's work, followed back from its last step.
 typedef struct Trial {
   Band band;
@@ -158,12 +171,12 @@ typedef struct Trial {
   double share, wasted; // of the last step's units; cycles, if all parts are like it
 } Trial;
 
-static Trial start_trial(const Band *b, int64_t units, int64_t parts) {
+static Trial start_trial(const Band *b, const Job *job, int64_t parts) {
   Trial t = {.band = {b->plan, b->steps, b->last - (MAX_STEPS - 1), .last = b->last}};
-  Strip own = {.begin = part_of(units, parts / 2, parts),
-               .end = part_of(units, parts / 2 + 1, parts)};
+  Strip own = {.begin = units_before(job, parts / 2, parts),
+               .end = units_before(job, parts / 2 + 1, parts)};
   t.strips[MAX_STEPS - 1] = own;
-  t.share = (double)(own.end - own.begin) / (double)units;
+  t.share = (double)(own.end - own.begin) / (double)job->units;
   return t;
 }
 
@@ -197,17 +210,16 @@ static bool repays_threads(const Band *b, const tj_engine *engine) {
 
 // Grows the band backwards for as long as a trial task shows little waste, and starts it where the
 // cut, the waste and any windows that cannot be small cost least.
-static void grow(Band *b, const tj_engine *engine, int64_t units) {
+static void grow(Band *b, const tj_engine *engine, const Job *job) {
   const int64_t *symbols = b->plan->symbols;
   const Step *last = b->steps[b->last];
-  int64_t parts = MAX(engine->options.threads, 2);
+  int64_t parts = MAX(engine->options.threads, 2), units = count_grains(job);
   // Which rows the units take, if there is a spare tile, is not known until the run.
   if (last->kernel->serial || last->kernel->spare_tile || units < parts) return;
   if (engine->options.threads > 1 && (double)round_up(units, parts) > MAX_IMBALANCE * (double)units)
     return;
 
-  Trial task = start_trial(b, units, parts),
-        strip = start_trial(b, units, MIN(units, TRIAL_STRIPS));
+  Trial task = start_trial(b, job, parts), strip = start_trial(b, job, MIN(units, TRIAL_STRIPS));
   double best = cut_cost(b, engine, b->last), spilled = 0,
          cache = (double)engine->target.cache_bytes;
   Band wider = *b;
@@ -233,12 +245,12 @@ static void grow(Band *b, const tj_engine *engine, int64_t units) {
 
 // More tasks let a quick core help a slow one, but each recomputes its borders and reads the
 // weights.
-static int count_tasks(const Band *b, const tj_engine *engine, int64_t units) {
+static int count_tasks(const Band *b, const tj_engine *engine, const Job *job) {
   for (int each = TASKS_PER_THREAD;; each /= 2) {
-    int tasks = (int)MIN(tasks_for(engine, b->cycles, each), units);
+    int tasks = (int)MIN(tasks_for(engine, b->cycles, each), count_grains(job));
     if (each == 1 || tasks <= engine->options.threads) return tasks;
     if (!repays_strips(b, engine) && !hides_weights(b, 2 * tasks)) continue;
-    Trial t = start_trial(b, units, tasks);
+    Trial t = start_trial(b, job, tasks);
     for (int i = b->last - 1; i >= b->first; i--) extend_trial(&t, i);
     if (t.wasted <= SPARE_RECOMPUTED * b->cycles) return tasks;
   }
@@ -266,9 +278,9 @@ static Strip slide(Runs runs, Range need, Range *held) {
 // A task's longer strips come first, which gives the weights more time to arrive from memory.
 static int64_t strip_start(const Job *job, int64_t n) {
   int64_t task = n / job->strips_per_task, left = job->strips_per_task - n % job->strips_per_task;
-  int64_t begin = part_of(job->units, task, job->tasks),
-          end = part_of(job->units, task + 1, job->tasks);
-  return end - part_of(end - begin, left, job->strips_per_task);
+  int64_t begin = part_of(count_grains(job), task, job->tasks),
+          end = part_of(count_grains(job), task + 1, job->tasks);
+  return MIN((end - part_of(end - begin, left, job->strips_per_task)) * job->grain, job->units);
 }
 
 static void lay_strips(const Band *b, Job *job) {
@@ -295,15 +307,20 @@ static void lay_strips(const Band *b, Job *job) {
 int plan_job(Plan *plan, const tj_engine *engine, int last) {
   Band b = {plan, plan->variant->program->steps.items, last, .last = last};
   Job job = split_step(engine, b.steps[last], plan->symbols);
-  if (last > 0 && can_join(&b, last - 1)) grow(&b, engine, job.units);
+  Job banded = job;
+  if (last > 0 && can_join(&b, last - 1)) {
+    banded.grain = grain_of(&b, job.units);
+    grow(&b, engine, &banded);
+  }
   if (b.first < last) {
+    job = banded;
     job.steps = last - b.first + 1;
     job.column_blocks = 1;
-    job.tasks = count_tasks(&b, engine, job.units);
+    job.tasks = count_tasks(&b, engine, &job);
     // A strip must be long enough to repay reading weights that do not stay in cache.
     double cache = (double)engine->target.cache_bytes;
     double strips = ceil(b.bytes / job.tasks / (b.reread > cache / 2 ? b.reread : cache / 3));
-    job.strips_per_task = (int)fmin(strips, (double)MIN(job.units / job.tasks, INT16_MAX));
+    job.strips_per_task = (int)fmin(strips, (double)MIN(count_grains(&job) / job.tasks, INT16_MAX));
     lay_strips(&b, &job);
   }
   plan->jobs[b.first] = job;

@@ -194,7 +194,7 @@ typedef struct KernelCall {
 // stays in cache and is never stored whole.
 typedef struct Job {
   int steps, tasks;
-  int64_t units;
+  int64_t units, grain; // a band's units are cut only at multiples of that
   int column_blocks;
   int strips_per_task;
   Strip *strips;     // [task][strip][step]
@@ -231,6 +231,11 @@ struct Plan {
 static inline int64_t part_of(int64_t total, int64_t i, int64_t n) {
   return total / n * i + total % n * i / n;
 }
+static inline int64_t count_grains(const Job *job) { return ceil_div(job->units, job->grain); }
+// Where part number i of n of a job's units begins.
+static inline int64_t units_before(const Job *job, int64_t i, int64_t n) {
+  return MIN(part_of(count_grains(job), i, n) * job->grain, job->units);
+}
 // Fills in the jobs and places, in plan->arena.
 void plan_layout(Plan *plan, const tj_engine *engine);
 Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols);
@@ -239,15 +244,17 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
 void list_calls(Arena *arena, Job *job, Step *const *steps, const int64_t *symbols,
                 const Place *places);
 
-// Where a kernel's units write, if it has a unit_size.
+// Where a kernel's units write, if it has a run_size.
 typedef struct Runs {
-  int64_t unit_size, batch_size, per_batch;
+  int64_t size, batch_size, per_batch, units;
 } Runs;
 
 Runs runs_of(const Kernel *kernel, const int64_t *symbols);
 
+// Of the run that a unit is in.
 static inline int64_t start_of(Runs runs, int64_t unit) {
-  return unit / runs.per_batch * runs.batch_size + unit % runs.per_batch * runs.unit_size;
+  int64_t run = unit / runs.units;
+  return run / runs.per_batch * runs.batch_size + run % runs.per_batch * runs.size;
 }
 
 // Sets the claims of the job at step `first`, once all the jobs are made.

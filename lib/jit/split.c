@@ -48,7 +48,7 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
 
 Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols) {
   const Kernel *kernel = step->kernel;
-  Job job = {.steps = 1, .column_blocks = 1};
+  Job job = {.steps = 1, .grain = 1, .column_blocks = 1};
   job.units = value_of(kernel->units, symbols);
   job.tasks =
       kernel->serial ? 1 : tasks_for(engine, kernel_cycles(kernel, symbols), TASKS_PER_THREAD);
@@ -60,8 +60,10 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
 }
 
 Runs runs_of(const Kernel *k, const int64_t *symbols) {
-  return (Runs){value_of(k->unit_size, symbols), value_of(k->batch_size, symbols),
-                value_of(k->loops[k->unit_loops - 1].count, symbols)};
+  return (Runs){
+      value_of(k->run_size, symbols), value_of(k->batch_size, symbols),
+      value_of(k->loops[k->run_loop].count, symbols),
+      k->run_loop < k->unit_loops - 1 ? value_of(k->loops[k->unit_loops - 1].count, symbols) : 1};
 }
 
 // Unless kernels claim their own lines, a task first clears its share of a result that all threads
@@ -74,14 +76,16 @@ void plan_claims(Plan *plan, const tj_engine *engine, int first) {
   if (target_claims_lines(&engine->target) || job->column_blocks > 1) return;
   const Step *step = job->calls[job->steps - 1].step;
   const Stage *result = step->buffers.items[0];
-  if (!step->kernel->unit_size || result->kind != STAGE_SCRATCH ||
+  if (!step->kernel->run_size || result->kind != STAGE_SCRATCH ||
       plan->places[result->id].bytes / job->tasks > engine->target.cache_bytes / 2 ||
       (!job->strips && plan->jobs[result->last_step].column_blocks < 2))
     return;
   Runs runs = runs_of(step->kernel, plan->symbols);
   int size = type_info[result->type].size;
   job->claims = NEW_ARRAY(&plan->arena, Range, job->tasks);
-  for (int i = 0; i < job->tasks; i++)
-    job->claims[i] = (Range){start_of(runs, part_of(job->units, i, job->tasks)) * size,
-                             start_of(runs, part_of(job->units, i + 1, job->tasks)) * size};
+  for (int i = 0; i < job->tasks; i++) { // a run that two tasks share is cleared by neither
+    int64_t first = round_up(units_before(job, i, job->tasks), runs.units);
+    int64_t end = MAX(units_before(job, i + 1, job->tasks), first);
+    job->claims[i] = (Range){start_of(runs, first) * size, start_of(runs, end) * size};
+  }
 }

@@ -131,8 +131,8 @@ Text kernel_text(Lowering *l, Kernel *k, Text buffer) {
     text_add(&p.text, ", aligned to %d\n", k->row_alignment);
   }
   // The plan reads these from the first of several equal kernels.
-  if (k->unit_size) {
-    add_extent(&p, "  in runs of ", k->unit_size);
+  if (k->run_size) {
+    add_extent(&p, "  in runs of ", k->run_size);
     add_extent(&p, " within ", k->batch_size);
     text_add(&p.text, "\n");
   }

@@ -102,9 +102,11 @@ typedef struct Kernel {
   double cycles, depth_cycles; // rough costs of an iteration of its loops, and of its reduction
   bool cold;   // it runs once, briefly, so quick compiling matters more than quick code
   bool serial; // its units may write the same element
-  // If `unit_size` is set, the units write consecutive runs of that many elements, but the runs
-  // start afresh every `batch_size`, which is after the last unit loop's count.
-  Extent unit_size, batch_size;
+  // If `run_size` is set, each step of loop `run_loop` writes the next run of that many elements,
+  // but the runs start afresh every `batch_size`, after its last step. At most one unit loop is
+  // inside it.
+  int run_loop;
+  Extent run_size, batch_size;
 } Kernel;
 
 // The value of an extent that the guards have bounded; INT64_MAX if it overflows all the same.

@@ -5,7 +5,7 @@
 // for specialised and generic code.
 #include "lower/lowering.h"
 
-enum { SHORT_LOOP = 4, LONG_LOOP = 128, POLYNOMIAL_VECTORS = 8 };
+enum { SHORT_LOOP = 4, LONG_LOOP = 128, FEW_LINES = 16, POLYNOMIAL_VECTORS = 8 };
 enum { REDUCTION_VECTORS = 4, SHORT_REDUCTION = 4, SHORT_ROW_BYTES = 2048 };
 enum { LARGE_TRANSPOSED = 128 };
 
@@ -283,13 +283,14 @@ static void set_units(Scheduler *s, int count, int dimension, bool in_order) {
   for (int i = 0; i < count; i++) k->units = extent_mul(l->extents, k->units, k->loops[i].count);
   if (!in_order || !count || s->first_unrolled < dimension) return;
   Node target = k->stores.items[0].target;
+  k->run_loop = count - 1;
   const Loop *last = &k->loops[count - 1];
   k->batch_size = count > 1 ? stride_along(l, target->offset, k->loops[count - 2].variable)
                             : target->stage->size;
-  k->unit_size = extent_is(last->count, 1)
-                     ? k->batch_size
-                     : extent_affine(l->extents, stride_along(l, target->offset, last->variable),
-                                     last->step, 0);
+  k->run_size = extent_is(last->count, 1)
+                    ? k->batch_size
+                    : extent_affine(l->extents, stride_along(l, target->offset, last->variable),
+                                    last->step, 0);
 }
 
 // An unrolled body is slow to compile again for a partial vector, so two whole ones overlap
@@ -374,6 +375,15 @@ static int last_unit_dimension(const Scheduler *s, NodeList nodes, int innermost
   return limit;
 }
 
+// A few lines of unrolled blocks are hard to share evenly, so each block becomes a unit.
+static void refine_units(Scheduler *s, NodeList nodes) {
+  Kernel *k = s->kernel;
+  if (!k->unit_loops || k->loop_count != k->unit_loops + 2 || node_find(nodes, NODE_REDUCE) ||
+      k->loops[k->unit_loops - 1].count->range.high >= FEW_LINES)
+    return;
+  k->units = extent_mul(s->l->extents, k->units, k->loops[k->unit_loops++].count);
+}
+
 // Short rows of a result are taken in the order in which they are read: memory is slow to read
 // scattered rows, but quick to write them. Returns whether that reordered the dimensions.
 static bool follow_source(const Scheduler *s, NodeList nodes, int last, int *order) {
@@ -424,6 +434,7 @@ static void schedule_nest(Scheduler *s, bool whole) {
   }
   rewrite_stores(s, NULL, reduce_across);
   set_units(s, unit_loops, dimension, whole);
+  if (dimension == s->first_unrolled) refine_units(s, nodes);
 }
 
 Kernel *schedule(Lowering *l, const Definition *root) {

@@ -191,3 +191,26 @@ def test_bytes_at_the_ends_of_the_range(model, channels, points, value):
     program, taken, function = byte_layer(model, w, bias, (-1 - value, -128), **window)
     assert taken == points
     program.gives(function, [np.full((1, 5, 6, channels), value, np.int8)])
+
+
+@pytest.mark.parametrize("flags", [[], LEAST_CPU])
+@pytest.mark.parametrize("shape", [(1, 28, 28), (3, 18, 41), (1, 55, 10)])
+def test_threads_that_share_a_line_of_tiles(model, flags, shape):
+    w, x = f32(CHANNELS, 3, 3, CHANNELS) / 24, f32(*shape, CHANNELS)
+    window = {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
+    kind, weights = f"tensor<{'x'.join(map(str, x.shape))}xf32>", f"tensor<64x3x3x{CHANNELS}xf32>"
+    rest = f"""%w, %z, %z, %z {{{mlir.arrays(**window)}, acc_type = f32}}
+      : ({kind}, {weights}, tensor<1xf32>, tensor<1xf32>, tensor<1xf32>) -> {kind}"""
+    text = f"""func.func @main(%x: {kind}) -> {kind} {{
+  %w = {mlir.const(w, "f32")}
+  %z = {ZERO}
+  %a = tosa.conv2d %x, {rest}
+  %b = tosa.conv2d %a, {rest}
+  return %b : {kind}
+}}"""
+    [[alone]] = model(text, "--threads", "1", *flags).results([x])
+    want = oracle.conv(oracle.conv(x, w, np.zeros(1), **window), w, np.zeros(1), **window)
+    np.testing.assert_allclose(alone, want, rtol=0, atol=2e-5 * abs(want).max())
+    for threads in ("2", "3", "5"):
+        [[shared]] = model(text, "--threads", threads, *flags).results([x])
+        np.testing.assert_array_equal(shared, alone)

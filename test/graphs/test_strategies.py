@@ -466,3 +466,10 @@ func.func @main(%x: {kind}) -> tensor<?xf32> {{
 }}""")
     assert "(tile)" in program.kernels()
     program.gives(lambda x: abs(x.T.ravel()), [f32(130, 37)], tolerance=0)
+
+
+def test_a_wide_window_of_bytes_is_a_loop_if_the_channels_are_unknown(model):
+    window = {"kernel": (3, 40), "stride": (3, 1), "pad": (0, 2, 0, 0)}
+    program = model(one_op("max_pool2d", ["?x7x44x?xi8"], "?x?x?x?xi8", mlir.arrays(**window)))
+    assert "reduce max" in program.kernels()
+    program.gives(partial(oracle.max_pool2d, **window), [ints(np.int8, 1, 7, 44, 35)])

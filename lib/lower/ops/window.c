@@ -4,6 +4,7 @@
 
 enum {
   MAX_UNROLLED_TAPS = 128,
+  MAX_MASKED_TAPS = 9,
   MAX_UNROLLED_TERMS = 200, // in one line of more than two outputs
   LARGE_WINDOW = 16,        // taps
   MANY_LINES = 8,
@@ -68,7 +69,9 @@ static Window window_over(Lowering *l, View input, const Extent *size) {
       w.inside = extent_all(l->extents, w.inside, within(l, w.position[i], input.shape[1 + i]));
   }
   Extent count = extent_product(l->extents, size, 2);
-  if (extent_is_constant(count) && count->value <= MAX_UNROLLED_TAPS) {
+  // Under a mask that is not known yet, LLVM may load narrow elements one by one, with branches.
+  bool masked = input.shape[3]->symbolic && type_info[input.stage->type].size < 4;
+  if (extent_is_constant(count) && count->value <= (masked ? MAX_MASKED_TAPS : MAX_UNROLLED_TAPS)) {
     w.tap_count = count->value;
     w.tiling.unroll[2] = outputs_to_share(l, &w);
     w.tiling.unroll[1] = w.tiling.unroll[2] > 1 && lines_share(l, &w) ? 2 : 1;

@@ -9,7 +9,7 @@ enum {
   TASK_CYCLES = 40000,
   TASKS_PER_THREAD = 8, // so that a thread that falls behind is helped
   PANEL_TASKS = 32,     // the same by panels, where more tasks read nothing again
-  LEAST_TILES = 16,     // to reuse a panel of weights for; half, if that keeps the rows in cache
+  LEAST_TILES = 16,     // to reuse a panel of weights for
 };
 
 int tasks_for(const tj_engine *engine, double cycles, int per_thread) {
@@ -31,6 +31,7 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
   double cache = (double)engine->target.cache_bytes;
   int64_t columns = value_of(step->kernel->columns, symbols);
   int threads = MIN(job->tasks, engine->options.threads);
+  // Blocks shrink to keep their rows in cache, but only so far.
   int64_t most = ceil_div(job->units, step->kernel->part_length ? PARTED_TILES : LEAST_TILES / 2);
   int64_t blocks = (int64_t)fmin(ceil(rows / (cache / 4)), (double)MIN(most, INT16_MAX));
   if (columns == 1 || (weights <= fmax(rows, cache / 16) && job->units >= 4 * (int64_t)threads)) {

@@ -112,7 +112,7 @@ static void flatten(Scheduler *s, int first, int end) {
   rewrite_stores(s, values, NULL);
 }
 
-// Whether `outer` is all that would give threads and bands a share of the loops round a long one.
+// Merging two long loops inside a batch that may be of 1 would leave threads nothing to share.
 static bool is_needed_for_units(const Scheduler *s, int outer, int inner) {
   Extent before = extent_product(s->l->extents, s->shape, outer);
   return before->symbolic && before->range.low <= 1 && s->shape[inner]->range.low >= LONG_LOOP &&

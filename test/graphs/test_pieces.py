@@ -77,3 +77,9 @@ def test_halves(model):
 def test_a_few_channels_stay_whole_if_the_image_may_be_one_pixel(model):
     window = {"pad": (3, 3, 3, 3), "stride": (2, 2), "dilation": (1, 1)}
     assert not layer(model, f32(64, 7, 7, 3), f32(64), "???", **window)[1]
+
+
+@pytest.mark.parametrize(("side", "dilation"), [(31, 1), (15, 2)])
+def test_a_huge_window_does_not_multiply_the_input(model, side, dilation):
+    window = {"pad": (14,) * 4, "stride": (1, 1), "dilation": (dilation, dilation)}
+    assert not layer(model, f32(32, side, side, 16), f32(32), (1, 64, 64), **window)[1]

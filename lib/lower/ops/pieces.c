@@ -6,6 +6,7 @@
 #include "lower/lowering.h"
 
 enum { LEAST_TAPS = 3, MOST_TAPS = 5, MAX_RANK = 5 };
+enum { MOST_RUNS = 9, MOST_DILATED_RUNS = 4 };
 enum { COPY_CYCLES = 6 }; // for a vector of the input, or a pixel of fewer channels
 #define MOST_SHARE 0.9    // of the whole window's cost, since the weights grow
 
@@ -73,6 +74,13 @@ static View stacked(Lowering *l, const Pieces *p, View whole, const Extent *shap
   return reshaped_view(l, view, whole.rank, shape);
 }
 
+// Each run is another copy of the input. Under a dilation no band keeps those in strips.
+static bool fits_memory(const Pieces *p) {
+  const Extent *dilation = p->attributes.dilation + p->small.input.rank - 4;
+  bool dilated = dilation[0]->value > 1 || dilation[1]->value > 1;
+  return p->cuts[0].runs * p->cuts[1].runs <= (dilated ? MOST_DILATED_RUNS : MOST_RUNS);
+}
+
 static double stacking_cycles(Lowering *l, const Convolution *c, const Pieces *p) {
   int last = c->input.rank - 1;
   double elements = (double)MAX(p->input[0]->range.low, 1);
@@ -87,6 +95,7 @@ bool lower_in_pieces(Lowering *l, const Convolution *c, View *result) {
   int best = 0;
   for (int most = LEAST_TAPS; most <= MOST_TAPS; most++) {
     cut_window(l, c, most, &p);
+    if (!fits_memory(&p)) continue;
     double cycles = winograd_cycles(l, &p.small) + stacking_cycles(l, c, &p);
     if (cycles >= least) continue;
     least = cycles;

@@ -80,8 +80,8 @@ static bool suits_words(Lowering *l, const Convolution *c) {
          depth->value <= MAX_WHOLE_DEPTH && weights.shape[weights.rank - 1]->value % 2 == 0;
 }
 
-// The fewest products in an output's sum that are not padding. Unless `any_image`, that is so in
-// an image which is larger than the window.
+// The fewest products in an output's sum that are not padding, for one step of conv3d's depth.
+// That is at a corner of a large image or, with `any_image`, in the least that the types allow.
 static int64_t fewest_terms(const Convolution *c, bool any_image) {
   int last = c->weights.rank - 1;
   int64_t terms = MIN(c->weights.shape[last]->range.low, INT32_MAX);

@@ -39,6 +39,9 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
         MAX(blocks, weights > cache / 16 && columns > 1 ? MIN(job->tasks, job->units / LEAST_TILES)
                                                         : job->tasks);
     blocks = round_up(MAX(blocks, 1), threads);
+    // A few blocks are cut across too, for a slow core's sake, unless tasks must clear whole rows.
+    if (target_claims_lines(&engine->target) && !step->kernel->rows_first)
+      job->column_blocks = (int)MIN(ceil_div(job->tasks, blocks), columns);
   } else {
     int tasks = tasks_for(engine, kernel_cycles(step->kernel, symbols), PANEL_TASKS);
     job->column_blocks = (int)MIN(columns, tasks);

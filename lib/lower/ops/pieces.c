@@ -76,7 +76,7 @@ static View stacked(Lowering *l, const Pieces *p, View whole, const Extent *shap
 
 // Each run is another copy of the input. Under a dilation no band keeps those in strips.
 static bool fits_memory(const Pieces *p) {
-  const Extent *dilation = p->attributes.dilation + p->small.input.rank - 4;
+  const Extent *dilation = p->attributes.dilation + (p->small.input.rank - 4);
   bool dilated = dilation[0]->value > 1 || dilation[1]->value > 1;
   return p->cuts[0].runs * p->cuts[1].runs <= (dilated ? MOST_DILATED_RUNS : MOST_RUNS);
 }

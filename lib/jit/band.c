@@ -1,9 +1,9 @@
 // Bands: consecutive kernels that are run together in strips.
 //
-// Each task takes a part of the last kernel's units, a strip at a time. Going back through the
+// Each thread takes a share of the last kernel's units, a strip at a time. Going back through the
 // band, the indices of a kernel's loads are bounded over its units, which says what units of the
 // kernels before it are needed. Those write to a small window, not to their whole stage; what one
-// strip shares with the next is kept, so only the borders between tasks are computed twice.
+// strip shares with the next is kept, so only the borders between threads are computed twice.
 //
 // This one rule keeps attention scores, the wide middle of an inverted residual block, Winograd's
 // transforms and the pieces of a softmax in cache, and it spares the threads a join between them.
@@ -11,11 +11,12 @@
 
 #include "jit/jit.h"
 
-enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TASKS_PER_THREAD = 4, TRIAL_STRIPS = 64 };
+enum { MAX_STEPS = 24, LEAST_STAGE_BYTES = 24 << 10, TRIAL_STRIPS = 64 };
 enum { FREED_PER_MOVED = 2, REREAD_PER_KEPT = 4 };
-enum { STREAMED_BYTES = 3 }; // of weights in a cycle, without slowing the multiplies
-#define MAX_RECOMPUTED 0.06  // of a band's work
-#define SPARE_RECOMPUTED 0.01
+enum { TASKS_OF_REST = 3, FINEST_TASKS = 16 }; // to a share
+// Of weights in a cycle, without slowing the multiplies: from memory, and when just read.
+enum { STREAMED_BYTES = 3, REREAD_BYTES = 6 };
+#define MAX_RECOMPUTED 0.06 // of a band's work
 #define MAX_IMBALANCE 1.1
 #define WIDE_WINDOW 4.0 // times the strip's share of the stage
 
@@ -25,9 +26,13 @@ typedef struct Band {
   Plan *plan;
   Step *const *steps;
   int first, last;
+  int64_t units, grain; // of the last step, which are cut only at multiples of the grain
   double cycles;
   double bytes, reread; // of the stages inside it, and of the weights that every strip reads
 } Band;
+
+static int64_t count_grains(const Band *b) { return ceil_div(b->units, b->grain); }
+static int64_t first_unit(const Band *b, int64_t grain) { return MIN(grain * b->grain, b->units); }
 
 // ---- What some units read
 
@@ -156,10 +161,10 @@ static double cut_cost(const Band *b, const tj_engine *engine, int first) {
 }
 
 // If the last step's units are the rows of a contraction before it, whole tiles of those are taken.
-static int64_t grain_of(const Band *b, int64_t units) {
+static int64_t grain_of(const Band *b) {
   const Kernel *k = b->steps[b->last - 1]->kernel;
   return kernel_dot(k) && k->unit_loops == 1 &&
-                 value_of(k->loops[0].extent, b->plan->symbols) == units
+                 value_of(k->loops[0].extent, b->plan->symbols) == b->units
              ? k->loops[0].step
              : 1;
 }
@@ -171,12 +176,12 @@ typedef struct Trial {
   double share, wasted; // of the last step's units; cycles, if all parts are like it
 } Trial;
 
-static Trial start_trial(const Band *b, const Job *job, int64_t parts) {
+static Trial start_trial(const Band *b, int64_t parts) {
   Trial t = {.band = {b->plan, b->steps, b->last - (MAX_STEPS - 1), .last = b->last}};
-  Strip own = {.begin = units_before(job, parts / 2, parts),
-               .end = units_before(job, parts / 2 + 1, parts)};
+  Strip own = {.begin = first_unit(b, part_of(count_grains(b), parts / 2, parts)),
+               .end = first_unit(b, part_of(count_grains(b), parts / 2 + 1, parts))};
   t.strips[MAX_STEPS - 1] = own;
-  t.share = (double)(own.end - own.begin) / (double)job->units;
+  t.share = (double)(own.end - own.begin) / (double)b->units;
   return t;
 }
 
@@ -196,30 +201,26 @@ static bool repays_strips(const Band *b, const tj_engine *engine) {
   return b->reread <= fmax((double)engine->target.cache_bytes, b->bytes) / 2;
 }
 
-// Whether each of so many parts of the work multiplies for long enough to read all the weights.
-static bool hides_weights(const Band *b, int parts) {
-  return b->reread <= STREAMED_BYTES * b->cycles / parts;
-}
-
 // With too many weights for strips, each thread may still read them all once. What passes between
 // the steps then stays with one core.
 static bool repays_threads(const Band *b, const tj_engine *engine) {
   int threads = engine->options.threads;
-  return threads > 1 && b->reread <= REREAD_PER_KEPT * b->bytes && hides_weights(b, threads);
+  return threads > 1 && b->reread <= REREAD_PER_KEPT * b->bytes &&
+         b->reread <= STREAMED_BYTES * b->cycles / threads;
 }
 
 // Grows the band backwards for as long as a trial task shows little waste, and starts it where the
 // cut, the waste and any windows that cannot be small cost least.
-static void grow(Band *b, const tj_engine *engine, const Job *job) {
+static void grow(Band *b, const tj_engine *engine) {
   const int64_t *symbols = b->plan->symbols;
   const Step *last = b->steps[b->last];
-  int64_t parts = MAX(engine->options.threads, 2), units = count_grains(job);
+  int64_t parts = MAX(engine->options.threads, 2), units = count_grains(b);
   // Which rows the units take, if there is a spare tile, is not known until the run.
   if (last->kernel->serial || last->kernel->spare_tile || units < parts) return;
   if (engine->options.threads > 1 && (double)round_up(units, parts) > MAX_IMBALANCE * (double)units)
     return;
 
-  Trial task = start_trial(b, job, parts), strip = start_trial(b, job, MIN(units, TRIAL_STRIPS));
+  Trial task = start_trial(b, parts), strip = start_trial(b, MIN(units, TRIAL_STRIPS));
   double best = cut_cost(b, engine, b->last), spilled = 0,
          cache = (double)engine->target.cache_bytes;
   Band wider = *b;
@@ -243,19 +244,6 @@ static void grow(Band *b, const tj_engine *engine, const Job *job) {
   }
 }
 
-// More tasks let a quick core help a slow one, but each recomputes its borders and reads the
-// weights.
-static int count_tasks(const Band *b, const tj_engine *engine, const Job *job) {
-  for (int each = TASKS_PER_THREAD;; each /= 2) {
-    int tasks = (int)MIN(tasks_for(engine, b->cycles, each), count_grains(job));
-    if (each == 1 || tasks <= engine->options.threads) return tasks;
-    if (!repays_strips(b, engine) && !hides_weights(b, 2 * tasks)) continue;
-    Trial t = start_trial(b, job, tasks);
-    for (int i = b->last - 1; i >= b->first; i--) extend_trial(&t, i);
-    if (t.wasted <= SPARE_RECOMPUTED * b->cycles) return tasks;
-  }
-}
-
 // ---- Laying out its strips
 
 // Moves a step's window on to the units `need`. `held` is the units in it.
@@ -275,26 +263,19 @@ static Strip slide(Runs runs, Range need, Range *held) {
   return strip;
 }
 
-// A task's longer strips come first, which gives the weights more time to arrive from memory.
-static int64_t strip_start(const Job *job, int64_t n) {
-  int64_t task = n / job->strips_per_task, left = job->strips_per_task - n % job->strips_per_task;
-  int64_t begin = part_of(count_grains(job), task, job->tasks),
-          end = part_of(count_grains(job), task + 1, job->tasks);
-  return MIN((end - part_of(end - begin, left, job->strips_per_task)) * job->grain, job->units);
-}
-
-static void lay_strips(const Band *b, Job *job) {
-  int64_t count = (int64_t)job->tasks * job->strips_per_task;
-  Range held[MAX_STEPS];
-  job->strips = NEW_ARRAY(&b->plan->arena, Strip, count * job->steps);
-  for (int64_t n = 0; n < count; n++) {
-    Strip *strip = job->strips + n * job->steps;
-    strip[job->steps - 1] = (Strip){.begin = strip_start(job, n), .end = strip_start(job, n + 1)};
-    for (int i = job->steps - 2; i >= 0; i--) {
+// `held` is the units in each step's window, and is kept up to date.
+static Strip *lay_strips(const Band *b, const BandTask *task, Range *held) {
+  int steps = b->last - b->first + 1;
+  Strip *strips = NEW_ARRAY(&b->plan->arena, Strip, (int64_t)task->strips * steps), *strip = strips;
+  int64_t grains = ceil_div(task->end - task->begin, b->grain), end = ceil_div(task->end, b->grain);
+  for (int left = task->strips; left; left--, strip += steps) {
+    // The longer strips come first, which gives the weights more time to arrive from memory.
+    strip[steps - 1] = (Strip){.begin = first_unit(b, end - part_of(grains, left, task->strips)),
+                               .end = first_unit(b, end - part_of(grains, left - 1, task->strips))};
+    for (int i = steps - 2; i >= 0; i--) {
       const Step *step = b->steps[b->first + i];
       const Stage *stage = step->buffers.items[0];
       Runs runs = runs_of(step->kernel, b->plan->symbols);
-      if (n % job->strips_per_task == 0) held[i] = NOTHING;
       strip[i] = slide(runs, needed(b, b->first + i, strip), &held[i]);
       int64_t elements = strip[i].end ? start_of(runs, strip[i].end) - strip[i].origin : 1;
       Place *place = &b->plan->places[stage->id];
@@ -302,27 +283,67 @@ static void lay_strips(const Band *b, Job *job) {
           MAX(place->window, round_up(elements * type_info[stage->type].size, CACHE_LINE));
     }
   }
+  return strips;
+}
+
+static Range *empty_windows(Range *held) {
+  for (int i = 0; i < MAX_STEPS; i++) held[i] = NOTHING;
+  return held;
+}
+
+// The fewest grains for a task. It reads all the weights, and a helper recomputes its border.
+static int64_t least_grains(const Band *b, int shares) {
+  int64_t grains = count_grains(b), parts = MIN(grains, TRIAL_STRIPS);
+  if (shares == 1) return grains;
+  Trial t = start_trial(b, parts);
+  for (int i = b->last - 1; i >= b->first; i--) extend_trial(&t, i);
+  double cycles = fmax(fmax(TASK_CYCLES, b->cycles / shares / FINEST_TASKS),
+                       fmax(b->reread / REREAD_BYTES, t.wasted * t.share));
+  return (int64_t)fmin(ceil(cycles / b->cycles * (double)grains), (double)grains);
+}
+
+// Each task takes a part of what is left of its share, so threads meet among small ones.
+static int64_t left_after_task(int64_t left, int64_t least) {
+  return left - ceil_div(left, MIN(MAX(left / least, 1), TASKS_OF_REST));
+}
+
+static Job lay_band(const Band *b, const tj_engine *engine) {
+  int64_t grains = count_grains(b);
+  Job job = {.steps = b->last - b->first + 1, .units = b->units, .column_blocks = 1};
+  job.shares = (int)MIN(threads_for(engine, b->cycles), grains);
+  int64_t least = least_grains(b, job.shares), shortest = grains / job.shares;
+  for (int64_t left = shortest; left; left = left_after_task(left, least)) job.tasks += job.shares;
+  BandTask *task = job.band = NEW_ARRAY(&b->plan->arena, BandTask, job.tasks);
+  // A strip must be long enough to repay reading weights that do not stay in cache.
+  double cache = (double)engine->target.cache_bytes;
+  double strip_bytes = b->reread > cache / 2 ? b->reread : cache / 3;
+  for (int share = 0; share < job.shares; share++) {
+    int64_t first = part_of(grains, share, job.shares),
+            end = part_of(grains, share + 1, job.shares);
+    Range held[MAX_STEPS], none[MAX_STEPS];
+    empty_windows(held);
+    for (int64_t left = shortest; left; first = end - left, task++) {
+      bool is_first = left == shortest;
+      left = left_after_task(left, least);
+      int64_t own = end - left - first;
+      double strips = ceil(b->bytes * ((double)own / (double)grains) / strip_bytes);
+      *task = (BandTask){first_unit(b, first), first_unit(b, end - left),
+                         .strips = (int)fmin(strips, (double)MIN(own, INT16_MAX))};
+      task->in_order = lay_strips(b, task, held);
+      if (!is_first) task->afresh = lay_strips(b, task, empty_windows(none));
+    }
+  }
+  return job;
 }
 
 int plan_job(Plan *plan, const tj_engine *engine, int last) {
   Band b = {plan, plan->variant->program->steps.items, last, .last = last};
-  Job job = split_step(engine, b.steps[last], plan->symbols);
-  Job banded = job;
   if (last > 0 && can_join(&b, last - 1)) {
-    banded.grain = grain_of(&b, job.units);
-    grow(&b, engine, &banded);
+    b.units = value_of(b.steps[last]->kernel->units, plan->symbols);
+    b.grain = grain_of(&b);
+    grow(&b, engine);
   }
-  if (b.first < last) {
-    job = banded;
-    job.steps = last - b.first + 1;
-    job.column_blocks = 1;
-    job.tasks = count_tasks(&b, engine, &job);
-    // A strip must be long enough to repay reading weights that do not stay in cache.
-    double cache = (double)engine->target.cache_bytes;
-    double strips = ceil(b.bytes / job.tasks / (b.reread > cache / 2 ? b.reread : cache / 3));
-    job.strips_per_task = (int)fmin(strips, (double)MIN(count_grains(&job) / job.tasks, INT16_MAX));
-    lay_strips(&b, &job);
-  }
-  plan->jobs[b.first] = job;
+  plan->jobs[b.first] =
+      b.first < last ? lay_band(&b, engine) : split_step(engine, b.steps[last], plan->symbols);
   return b.first;
 }

@@ -172,6 +172,13 @@ typedef struct Strip {
   int64_t begin, end, origin, from, kept;
 } Strip;
 
+typedef struct BandTask {
+  int64_t begin, end; // the last step's units
+  int strips;
+  // By strip and step. In order, a task finds in the windows what the one before it left there.
+  Strip *in_order, *afresh;
+} BandTask;
+
 // A buffer of a call.
 typedef struct Argument {
   int stage, element_size;
@@ -193,11 +200,10 @@ typedef struct KernelCall {
 // band: several steps that each task takes through in strips, so that what passes between them
 // stays in cache and is never stored whole.
 typedef struct Job {
-  int steps, tasks;
-  int64_t units, grain; // a band's units are cut only at multiples of that
+  int steps, tasks, shares;
+  int64_t units;
   int column_blocks;
-  int strips_per_task;
-  Strip *strips;     // [task][strip][step]
+  BandTask *band;    // by task; NULL for a grid
   Range *claims;     // by task: bytes of the result to clear first; may be NULL
   KernelCall *calls; // by step
 } Job;
@@ -231,11 +237,6 @@ struct Plan {
 static inline int64_t part_of(int64_t total, int64_t i, int64_t n) {
   return total / n * i + total % n * i / n;
 }
-static inline int64_t count_grains(const Job *job) { return ceil_div(job->units, job->grain); }
-// Where part number i of n of a job's units begins.
-static inline int64_t units_before(const Job *job, int64_t i, int64_t n) {
-  return MIN(part_of(count_grains(job), i, n) * job->grain, job->units);
-}
 // Fills in the jobs and places, in plan->arena.
 void plan_layout(Plan *plan, const tj_engine *engine);
 Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols);
@@ -260,8 +261,9 @@ static inline int64_t start_of(Runs runs, int64_t unit) {
 // Sets the claims of the job at step `first`, once all the jobs are made.
 void plan_claims(Plan *plan, const tj_engine *engine, int first);
 
-// Tasks worth making of this much work.
-int tasks_for(const tj_engine *engine, double cycles, int per_thread);
+enum { TASK_CYCLES = 40000 }; // the least that is worth a task
+// Threads worth waking for this much work.
+int threads_for(const tj_engine *engine, double cycles);
 
 // ---- band.c
 

@@ -18,9 +18,13 @@ enum { SPIN_NS = 200000, SPINS_PER_YIELD = 256, STACK_BYTES = 16 << 20 };
 // The state word: a count of joined workers, whether the job is open, and the job's number.
 enum { JOINED = (1 << 12) - 1, OPEN = 1 << 12, NEXT_JOB = 1 << 13 };
 
+typedef struct Tasks {
+  int first, end;
+} Tasks;
+
 typedef struct Worker {
-  alignas(CACHE_LINE) atomic_int next; // task of its own run
-  int end;
+  alignas(CACHE_LINE) _Atomic Tasks left; // of its share
+  int first;
   Pool *pool;
   pthread_t thread;
 } Worker;
@@ -95,14 +99,22 @@ static bool spin(unsigned *count) {
   return ++*count % SPINS_PER_YIELD == 0 && !sched_yield();
 }
 
-static void drain(Pool *pool, int thread) {
-  for (int i = 0; i < pool->threads; i++) {
-    Worker *owner = &pool->workers[(thread + i) % pool->threads];
-    while (atomic_load_explicit(&owner->next, memory_order_relaxed) < owner->end) {
-      int task = atomic_fetch_add_explicit(&owner->next, 1, memory_order_relaxed);
-      if (task < owner->end) pool->task(pool->context, thread, task);
-    }
+// Whoever takes a share's first task goes on in order.
+static void drain_share(Pool *pool, Worker *share, int thread) {
+  bool in_order = false;
+  for (Tasks left = atomic_load(&share->left); left.first < left.end;) {
+    bool front = in_order || left.first == share->first;
+    Tasks rest = {left.first + front, left.end - !front};
+    if (!atomic_compare_exchange_weak(&share->left, &left, rest)) continue;
+    in_order = front;
+    pool->task(pool->context, thread, front ? left.first : rest.end, in_order);
+    left = rest;
   }
+}
+
+static void drain(Pool *pool, int thread) {
+  for (int i = 0; i < pool->threads; i++)
+    drain_share(pool, &pool->workers[(thread + i) % pool->threads], thread);
 }
 
 // Waits for a job after `*last` and joins it. False when the pool is stopping.
@@ -137,17 +149,18 @@ static void post(Pool *pool, unsigned open) {
   if (atomic_load(&pool->sleepers)) syscall(SYS_futex, &pool->state, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-void pool_run(Pool *pool, int count, PoolTask *task, void *context) {
-  if (count < 2 || pool->threads < 2 || atomic_exchange(&pool->busy, true)) {
-    for (int i = 0; i < count; i++) task(context, 0, i);
+void pool_run(Pool *pool, int count, int shares, PoolTask *task, void *context) {
+  if (shares < 2 || atomic_exchange(&pool->busy, true)) {
+    for (int i = 0; i < count; i++) task(context, 0, i, true);
     return;
   }
   pool->task = task;
   pool->context = context;
   for (int64_t i = 0; i < pool->threads; i++) {
-    atomic_store_explicit(&pool->workers[i].next, (int)ceil_div(count * i, pool->threads),
-                          memory_order_relaxed);
-    pool->workers[i].end = (int)ceil_div(count * (i + 1), pool->threads);
+    Tasks share = {(int)ceil_div(count * i, shares),
+                   (int)MIN(ceil_div(count * (i + 1), shares), count)};
+    pool->workers[i].first = share.first;
+    atomic_store_explicit(&pool->workers[i].left, share, memory_order_relaxed);
   }
   post(pool, OPEN);
   drain(pool, 0);

@@ -8,16 +8,17 @@
 
 typedef struct Pool Pool;
 
-// `thread` is below the pool's count, and is used by one task at a time.
-typedef void PoolTask(void *context, int thread, int task);
+// `thread` is below the pool's count, and is used by one task at a time. `in_order` says that it
+// has just run all the earlier tasks of the same share.
+typedef void PoolTask(void *context, int thread, int task, bool in_order);
 
 // The caller of pool_run counts as one of the threads.
 tj_status pool_create(const tj_allocator *allocator, int threads, Pool **pool, tj_error *error);
 void pool_destroy(const tj_allocator *allocator, Pool *pool);
-// Runs tasks 0 to count - 1. Each thread starts on its own run of them, so that successive jobs
-// find their data in the same core's cache. If another caller has the workers, this one works
-// alone.
-void pool_run(Pool *pool, int count, PoolTask *task, void *context);
+// Runs tasks 0 to count - 1, in equal shares, of which there are no more than threads. Each thread
+// starts on its own, so that successive jobs find their data in the same core's cache, and then
+// helps with the others from their ends. If another caller has the workers, this one works alone.
+void pool_run(Pool *pool, int count, int shares, PoolTask *task, void *context);
 
 // A thread that takes none of the host's signals, with the stack that LLVM needs.
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *context);

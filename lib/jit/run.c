@@ -41,7 +41,8 @@ static void claim_result(const Work *w, int task) {
   memset(result + bytes.low, 0, (size_t)(bytes.high - bytes.low));
 }
 
-static void run_block(void *context, int thread, int task) {
+static void run_block(void *context, int thread, int task, bool in_order) {
+  (void)in_order;
   const Work *w = context;
   const Job *job = w->job;
   int64_t range[] = {0, job->units, 0, job->calls->columns};
@@ -57,12 +58,12 @@ static void run_block(void *context, int thread, int task) {
   call_kernel(w->run, job->calls, NULL, thread, range);
 }
 
-static void run_strips(void *context, int thread, int task) {
+static void run_strips(void *context, int thread, int task, bool in_order) {
   const Work *w = context;
   const Job *job = w->job;
-  const Strip *strips = job->strips + (int64_t)task * job->strips_per_task * job->steps;
+  const Strip *strips = in_order ? job->band[task].in_order : job->band[task].afresh;
   claim_result(w, task);
-  for (int n = 0; n < job->strips_per_task; n++, strips += job->steps)
+  for (int n = 0; n < job->band[task].strips; n++, strips += job->steps)
     for (int i = 0; i < job->steps; i++) {
       const KernelCall *call = &job->calls[i];
       const Strip *strip = &strips[i];
@@ -82,7 +83,7 @@ void run_job(const Run *run, const Job *job) {
   atomic_int_fast64_t *times = run->times ? run->times + job->calls->step->index : NULL;
   atomic_int_fast64_t before[job->steps];
   for (int i = 0; times && i < job->steps; i++) before[i] = atomic_exchange(&times[i], 0);
-  pool_run(run->graph->engine->pool, job->tasks, job->strips ? run_strips : run_block,
+  pool_run(run->graph->engine->pool, job->tasks, job->shares, job->band ? run_strips : run_block,
            &(Work){run, job});
   if (!times) return;
   // The job's wall time is shared among its steps as the threads' time was.

@@ -6,14 +6,17 @@
 
 enum {
   LEAST_SHARED_CYCLES = 12000, // waking the workers and joining them costs a few thousand
-  TASK_CYCLES = 40000,
-  TASKS_PER_THREAD = 8, // so that a thread that falls behind is helped
-  PANEL_TASKS = 32,     // the same by panels, where more tasks read nothing again
-  LEAST_TILES = 16,     // to reuse a panel of weights for
+  TASKS_PER_THREAD = 8,        // so that a thread that falls behind is helped
+  PANEL_TASKS = 32,            // the same by panels, where more tasks read nothing again
+  LEAST_TILES = 16,            // to reuse a panel of weights for
 };
 
-int tasks_for(const tj_engine *engine, double cycles, int per_thread) {
-  int threads = (int)fmin(engine->options.threads, 2 * cycles / LEAST_SHARED_CYCLES);
+int threads_for(const tj_engine *engine, double cycles) {
+  return (int)fmax(1, fmin(engine->options.threads, 2 * cycles / LEAST_SHARED_CYCLES));
+}
+
+static int tasks_for(const tj_engine *engine, double cycles, int per_thread) {
+  int threads = threads_for(engine, cycles);
   return threads < 2 ? 1 : threads * (int)fmax(1, fmin(per_thread, cycles / threads / TASK_CYCLES));
 }
 
@@ -52,7 +55,7 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
 
 Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols) {
   const Kernel *kernel = step->kernel;
-  Job job = {.steps = 1, .grain = 1, .column_blocks = 1};
+  Job job = {.steps = 1, .column_blocks = 1};
   job.units = value_of(kernel->units, symbols);
   job.tasks =
       kernel->serial ? 1 : tasks_for(engine, kernel_cycles(kernel, symbols), TASKS_PER_THREAD);
@@ -60,6 +63,7 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
     split_contraction(engine, step, symbols, &job);
   else
     job.tasks = (int)MIN(job.tasks, job.units);
+  job.shares = MIN(job.tasks, engine->options.threads);
   return job;
 }
 
@@ -68,6 +72,11 @@ Runs runs_of(const Kernel *k, const int64_t *symbols) {
       value_of(k->run_size, symbols), value_of(k->batch_size, symbols),
       value_of(k->loops[k->run_loop].count, symbols),
       k->run_loop < k->unit_loops - 1 ? value_of(k->loops[k->unit_loops - 1].count, symbols) : 1};
+}
+
+static int64_t task_start(const Job *job, int task) {
+  return job->band && task < job->tasks ? job->band[task].begin
+                                        : part_of(job->units, task, job->tasks);
 }
 
 // Unless kernels claim their own lines, a task first clears its share of a result that all threads
@@ -82,14 +91,14 @@ void plan_claims(Plan *plan, const tj_engine *engine, int first) {
   const Stage *result = step->buffers.items[0];
   if (!step->kernel->run_size || result->kind != STAGE_SCRATCH ||
       plan->places[result->id].bytes / job->tasks > engine->target.cache_bytes / 2 ||
-      (!job->strips && plan->jobs[result->last_step].column_blocks < 2))
+      (!job->band && plan->jobs[result->last_step].column_blocks < 2))
     return;
   Runs runs = runs_of(step->kernel, plan->symbols);
   int size = type_info[result->type].size;
   job->claims = NEW_ARRAY(&plan->arena, Range, job->tasks);
   for (int i = 0; i < job->tasks; i++) { // a run that two tasks share is cleared by neither
-    int64_t first = round_up(units_before(job, i, job->tasks), runs.units);
-    int64_t end = MAX(units_before(job, i + 1, job->tasks), first);
+    int64_t first = round_up(task_start(job, i), runs.units);
+    int64_t end = MAX(task_start(job, i + 1), first);
     job->claims[i] = (Range){start_of(runs, first) * size, start_of(runs, end) * size};
   }
 }

@@ -17,7 +17,8 @@ get_target_property(libraries tosa_jit LINK_LIBRARIES)
 get_target_property(options tosa_jit LINK_OPTIONS)
 add_library(tosa_jit_guarded SHARED guard_pages.c)
 target_link_libraries(tosa_jit_guarded PRIVATE ${libraries})
-target_link_options(tosa_jit_guarded PRIVATE ${options} LINKER:--wrap=run_plan,--wrap=run_job)
+target_link_options(tosa_jit_guarded PRIVATE ${options}
+                    LINKER:--wrap=run_plan,--wrap=run_job,--wrap=pool_run)
 set_target_properties(tosa_jit_guarded PROPERTIES LINKER_LANGUAGE CXX OUTPUT_NAME tosa_jit
                       SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/guarded)
 file(GENERATE OUTPUT ${guarded} CONTENT "#!/bin/sh

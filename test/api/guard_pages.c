@@ -3,6 +3,8 @@
 // on copies of every buffer that lie against an unmapped page: first at their ends, then at their
 // starts. What a kernel should only read is read-only, and what it has yet to write is rubbish.
 //
+// The second time, helpers take every task that they can, and must give the same bytes.
+//
 // To show that it catches an overrun, TOSA_JIT_PLANT names a kind of buffer and an end, as in
 // "input end", and those buffers are made too short there.
 #include <stdio.h>
@@ -16,6 +18,7 @@
 // NOLINTBEGIN: the linker chooses these names
 __typeof__(run_plan) __real_run_plan, __wrap_run_plan;
 __typeof__(run_job) __real_run_job, __wrap_run_job;
+__typeof__(pool_run) __real_pool_run, __wrap_pool_run;
 // NOLINTEND
 
 enum { GUARD_BYTES = 1 << 20, RUBBISH = 0xFF };
@@ -26,6 +29,8 @@ typedef struct Fenced {
   size_t mapped, stride;
   size_t first, end; // the bytes of a buffer that exist: all, unless a fault is planted
 } Fenced;
+
+static _Thread_local bool is_helped;
 
 static void require(bool holds) {
   if (holds) return;
@@ -84,6 +89,25 @@ static Fenced fence_stage(const Run *run, const Stage *stage, bool at_end) {
   }
 }
 
+// As if each share's thread had stalled in its first task. Left to chance, that would be rare.
+void __wrap_pool_run(Pool *pool, int count, int shares, PoolTask *task, void *context) {
+  if (!is_helped || shares < 2) {
+    __real_pool_run(pool, count, shares, task, context);
+    return;
+  }
+  for (int64_t i = 0; i < shares; i++) {
+    int first = (int)ceil_div(count * i, shares);
+    for (int n = (int)ceil_div(count * (i + 1), shares) - 1; n >= first; n--)
+      task(context, (int)i, n, n == first);
+  }
+}
+
+static void require_same(Fenced f, const char *home) {
+  if (!memcmp(home + f.first, f.data + f.first, f.end - f.first)) return;
+  fputs("guard pages: the two runs gave different results\n", stderr);
+  abort();
+}
+
 static tj_status run_fenced(const Run *run, bool at_end, tj_error *error) {
   const Program *program = run->plan->variant->program;
   size_t count = (size_t)program->stages.count;
@@ -104,9 +128,14 @@ static tj_status run_fenced(const Run *run, bool at_end, tj_error *error) {
   copy.plan = &plan;
   copy.memory = memory;
   copy.zeros = zeros.data;
+  is_helped = !at_end;
   tj_status status = __real_run_plan(&copy, error);
-  for (size_t i = 0; i < count; i++)
-    unfence(fenced[i], program->stages.items[i]->kind == STAGE_OUTPUT ? run->memory[i] : NULL);
+  is_helped = false;
+  for (size_t i = 0; i < count; i++) {
+    char *home = program->stages.items[i]->kind == STAGE_OUTPUT ? run->memory[i] : NULL;
+    if (home && !at_end && status == TJ_OK) require_same(fenced[i], home);
+    unfence(fenced[i], home);
+  }
   unfence(zeros, NULL);
   free(plan.places);
   free((void *)memory);

@@ -212,7 +212,8 @@ static void multiply_block(Emitter *e, const Tile *t, Val condition, Val skip, i
   while (block.count < height * block.vectors)
     block.sums[block.count++] = LLVMConstNull(block.vector);
   block.sums[block.count++] = t->fetches.panel;
-  block.tail = height * block.used > FEW_SUMS ? e->kernel->tail : 0;
+  // A short tile comes too seldom to repay compiling one.
+  block.tail = height == t->rows->step && height * block.used > FEW_SUMS ? e->kernel->tail : 0;
   multiply_from(e, &block, 0);
   Level *root = e->root;
   set_root(e, e->level); // or the epilogue's loads would leave the branch

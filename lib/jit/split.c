@@ -29,7 +29,7 @@ static double operand_bytes(const Step *step, int operand, const int64_t *symbol
 // A contraction takes each panel of weights through a block of rows that stays in cache. Threads
 // share out the rows if the weights are the smaller operand, and else the panels.
 static void split_contraction(const tj_engine *engine, const Step *step, const int64_t *symbols,
-                              Job *job) {
+                              double cycles, Job *job) {
   double rows = operand_bytes(step, 0, symbols), weights = operand_bytes(step, 1, symbols);
   double cache = (double)engine->target.cache_bytes;
   int64_t columns = value_of(step->kernel->columns, symbols);
@@ -46,8 +46,7 @@ static void split_contraction(const tj_engine *engine, const Step *step, const i
     if (target_claims_lines(&engine->target) && !step->kernel->rows_first)
       job->column_blocks = (int)MIN(ceil_div(job->tasks, blocks), columns);
   } else {
-    int tasks = tasks_for(engine, kernel_cycles(step->kernel, symbols), PANEL_TASKS);
-    job->column_blocks = (int)MIN(columns, tasks);
+    job->column_blocks = (int)MIN(columns, tasks_for(engine, cycles, PANEL_TASKS));
     if (columns % threads && columns < 4 * (int64_t)threads) blocks = round_up(blocks, threads);
   }
   job->tasks = (int)MIN(blocks, job->units) * job->column_blocks;
@@ -57,10 +56,10 @@ Job split_step(const tj_engine *engine, const Step *step, const int64_t *symbols
   const Kernel *kernel = step->kernel;
   Job job = {.steps = 1, .column_blocks = 1};
   job.units = value_of(kernel->units, symbols);
-  job.tasks =
-      kernel->serial ? 1 : tasks_for(engine, kernel_cycles(kernel, symbols), TASKS_PER_THREAD);
+  double cycles = kernel_cycles(kernel, symbols);
+  job.tasks = kernel->serial ? 1 : tasks_for(engine, cycles, TASKS_PER_THREAD);
   if (kernel_dot(kernel))
-    split_contraction(engine, step, symbols, &job);
+    split_contraction(engine, step, symbols, cycles, &job);
   else
     job.tasks = (int)MIN(job.tasks, job.units);
   job.shares = MIN(job.tasks, engine->options.threads);

@@ -202,6 +202,8 @@ void fetch_ahead(Emitter *e, Node access);
 // Emits its claims, for one vector of each store or for the rows of a contraction's tile.
 void claim_ahead(Emitter *e, const Loop *rows);
 void emit_stores(Emitter *e);
+// The same as a VectorBody, which claims its lines first.
+void vector_stores(Emitter *e, void *context, Val vector);
 // The innermost loop of a kernel with swept reductions, over a range of its vectors.
 void emit_sweep(Emitter *e, Val begin, Val end);
 void emit_contraction(Emitter *e, const Val *range);

@@ -9,7 +9,7 @@ void emit_stores(Emitter *e) {
   for (int i = 0; i < e->kernel->stores.count; i++) emit_store(e, e->kernel->stores.items[i]);
 }
 
-static void vector_stores(Emitter *e, void *context, Val vector) {
+void vector_stores(Emitter *e, void *context, Val vector) {
   (void)context, (void)vector;
   claim_ahead(e, NULL);
   emit_stores(e);

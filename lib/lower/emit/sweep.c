@@ -42,8 +42,7 @@ static void add_rows(Emitter *e, void *context, Val vector) {
 
 static void store_totals(Emitter *e, void *context, Val vector) {
   assume_done(e, context, vector);
-  claim_ahead(e, NULL);
-  emit_stores(e);
+  vector_stores(e, NULL, vector);
 }
 
 void emit_sweep(Emitter *e, Val begin, Val end) {

@@ -42,27 +42,29 @@ static Node prepared(Lowering *l, Products p, Node x) {
   return node_apply(n, NODE_SUB, node_cast(n, p.a, x), node_cast(n, p.a, zero_point(l, 0)));
 }
 
-// l->op's padding before or after a dimension of the input.
-static Extent padding(Lowering *l, int dimension, int side) {
-  bool spatial = dimension > 0 && dimension < operand(l, 0).rank - 1;
-  return spatial ? l->op->attributes.pad[2 * (dimension - 1) + side] : number(l, 0);
+// Before or after a dimension of the input.
+static Extent padding(Lowering *l, const Convolution *given, int dimension, int side) {
+  bool spatial = dimension > 0 && dimension < given->input.rank - 1;
+  return spatial ? given->attributes->pad[2 * (dimension - 1) + side] : number(l, 0);
 }
 
 typedef enum Margins {
   WHOLE_GROUPS, // of channels
-  PADDED,       // that, and l->op's padding
+  PADDED,       // that, and the convolution's padding
   PADDED_LINES, // that padding, and room for a group to run past the end of a line
 } Margins;
 
 // The input in memory.
-static View prepare_input(Lowering *l, View input, Products p, Margins margins) {
+static View prepare_input(Lowering *l, const Convolution *given, Products p, Margins margins) {
+  View input = given->input;
   int last = input.rank - 1;
   bool pad = margins != WHOLE_GROUPS;
   Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK], *own = variables_over(l, 0, input.rank, input.shape);
   for (int i = 0; i < last; i++)
-    shape[i] = pad ? extent_add(l->extents, input.shape[i],
-                                extent_add(l->extents, padding(l, i, 0), padding(l, i, 1)))
-                   : input.shape[i];
+    shape[i] =
+        pad ? extent_add(l->extents, input.shape[i],
+                         extent_add(l->extents, padding(l, given, i, 0), padding(l, given, i, 1)))
+            : input.shape[i];
   shape[last] = extent_affine(
       l->extents, extent_ceil_div(l->extents, input.shape[last], number(l, p.group)), p.group, 0);
   if (margins == PADDED_LINES) {
@@ -80,7 +82,7 @@ static View prepare_input(Lowering *l, View input, Products p, Margins margins) 
               : fits && input.at ? twin_view(l, input)
                                  : new_view(l, input.rank, shape, few ? &input : NULL);
   for (int i = 0; i <= last; i++)
-    at[i] = pad ? extent_sub(l->extents, view.at[i], padding(l, i, 0)) : view.at[i];
+    at[i] = pad ? extent_sub(l->extents, view.at[i], padding(l, given, i, 0)) : view.at[i];
   Node fill = is_float(load->type) ? node_number(l->nodes, load->type, 0)
                                    : node_cast(l->nodes, load->type, zero_point(l, 0));
   view.stage->stored = true;
@@ -127,10 +129,10 @@ static View finish(Lowering *l, const Convolution *given, const Contraction *c, 
 View lower_matmul(Lowering *l) {
   Convolution own = operands_of(l);
   Contraction c = {.first_row = 1, .end_row = 2, .depth = 1, .products = choose_products(l, &own)};
-  View input = prepare_input(l, own.input, c.products, WHOLE_GROUPS);
-  c.result = new_view(l, 3, result_of(l)->shape, NULL);
+  View input = prepare_input(l, &own, c.products, WHOLE_GROUPS);
+  c.result = new_view(l, 3, own.shape, NULL);
   const Extent *at = c.result.at;
-  c.reduced = variables_over(l, REDUCED_VARIABLE, 1, operand(l, 0).shape + 2);
+  c.reduced = variables_over(l, REDUCED_VARIABLE, 1, own.input.shape + 2);
   c.a = read_at(l, input, (Extent[]){at[0], at[1], c.reduced[0]});
   c.b = read_weight(l, own.weights, c.products, (Extent[]){at[0], c.reduced[0], at[2]});
   if (!(c.b->variables & at[0]->variables)) c.first_row = 0;
@@ -141,16 +143,16 @@ View convolve(Lowering *l, const Convolution *given) {
   View fast;
   if (lower_in_pieces(l, given, &fast) || lower_winograd(l, given, &fast)) return fast;
 
-  int last = result_of(l)->rank - 1;
-  const Extent *size = given->weights.shape, *pad = l->op->attributes.pad;
+  int last = given->input.rank - 1;
+  const Extent *size = given->weights.shape, *pad = given->attributes->pad;
   Contraction c = {.end_row = last, .depth = last, .products = choose_products(l, given)};
   bool narrow = typical(size[0]) <= target_lanes(l->target);
   bool brief = typical(size[last]) < (narrow ? 3 : 1) * FEW_CHANNELS;
   bool padded = brief || c.products.group == 4;
   // Channels that do not fill their groups share them with the next taps of the line.
   bool lined = brief && extent_is_constant(size[last]) && size[last]->value % c.products.group &&
-               extent_is(l->op->attributes.dilation[last - 2], 1) && !extent_is(size[last - 1], 1);
-  View input = prepare_input(l, given->input, c.products,
+               extent_is(given->attributes->dilation[last - 2], 1) && !extent_is(size[last - 1], 1);
+  View input = prepare_input(l, given, c.products,
                              lined    ? PADDED_LINES
                              : padded ? PADDED
                                       : WHOLE_GROUPS);
@@ -171,7 +173,7 @@ View convolve(Lowering *l, const Convolution *given) {
 
   Extent inside = number(l, 0);
   for (int i = 1; i < last; i++, pad += 2) {
-    at[i] = window_position(l, &l->op->attributes, i - 1, c.result.at[i], tap[i]);
+    at[i] = window_position(l, given->attributes, i - 1, c.result.at[i], tap[i]);
     if (padded)
       at[i] = extent_add(l->extents, at[i], pad[0]);
     else if (!extent_is(pad[0], 0) || !extent_is(pad[1], 0))
@@ -200,11 +202,11 @@ View lower_transpose_conv(Lowering *l) {
   if (lower_transposed_winograd(l, &fast)) return fast;
 
   Extents *x = l->extents;
-  const Extent *stride = l->op->attributes.stride, *pad = l->op->attributes.pad;
-  const Extent *size = operand(l, 1).shape, *out = result_of(l)->shape;
   Convolution given = operands_of(l);
+  const Extent *stride = given.attributes->stride, *pad = given.attributes->pad;
+  const Extent *size = given.weights.shape, *out = given.shape;
   Contraction c = {.end_row = 3, .depth = 3, .products = choose_products(l, &given)};
-  View input = prepare_input(l, given.input, c.products, WHOLE_GROUPS);
+  View input = prepare_input(l, &given, c.products, WHOLE_GROUPS);
 
   Extent shape[] = {out[0], NULL, NULL, stride[0], stride[1], out[3]};
   Extent taps[] = {NULL, NULL, size[3]};

@@ -139,6 +139,12 @@ bool is_flattened(Lowering *l, View view);
 // Whether the view is the whole of a stage, in row-major order.
 bool is_dense(Lowering *l, View view);
 
+// ---- evaluate.c
+
+// A constant's value where variable number i is point[i].low, which equals its `high`. NaN if that
+// is not known, or takes more than the steps that are left.
+double evaluate(Node n, const Range *point, int64_t *steps);
+
 // ---- Operators: each returns the view of l->op's result.
 
 View lower_elementwise(Lowering *l);
@@ -187,6 +193,11 @@ View centred_view(Lowering *l, View view, Node zero_point, tj_type type);
 Node read_or(Lowering *l, View view, const Extent *at, Node fill);
 // `parts` one after another along an axis, which makes `shape`.
 View concatenated(Lowering *l, const View *parts, int count, int axis, const Extent *shape);
+
+// ---- ops/indexing.c
+
+// Does nothing, and returns false, unless l->op gathers by constant coordinates.
+bool lower_indexing(Lowering *l, View *result);
 
 // ---- ops/window.c
 

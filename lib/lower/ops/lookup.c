@@ -29,7 +29,8 @@ static Node indexed(Lowering *l, View values, View indices, const Extent *at) {
 }
 
 View lower_gather(Lowering *l) {
-  View values = operand(l, 0), indices = operand(l, 1);
+  View values = operand(l, 0), indices = operand(l, 1), direct;
+  if (lower_indexing(l, &direct)) return direct;
   if (!values.stage->literal) values = dense(l, values);
   check_indices(l, indices, values.shape[1]);
   View view = new_view(l, 3, result_of(l)->shape, NULL);

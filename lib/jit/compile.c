@@ -45,7 +45,8 @@ static void compile(void *context) {
     LLVMTargetRef kind;
     check(w, LLVMGetTargetFromTriple(target->triple, &kind, &w->message));
     LLVMCodeGenOptLevel level = w->kernel->cold ? LLVMCodeGenLevelNone : LLVMCodeGenLevelLess;
-    *machine = LLVMCreateTargetMachine(kind, target->triple, target->cpu, target->features, level,
+    const char *features = w->kernel->cold ? target->cold_features : target->features;
+    *machine = LLVMCreateTargetMachine(kind, target->triple, target->cpu, features, level,
                                        LLVMRelocPIC, LLVMCodeModelSmall);
   }
   LLVMSetTarget(w->module, target->triple);

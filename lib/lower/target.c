@@ -65,6 +65,8 @@ Target target_describe(Arena *arena, const char *subset) {
 
   bool neon = !strncmp(t.triple, "aarch64", strlen("aarch64"));
   bool avx512 = has(&t, "+avx512bw,+avx512dq,+avx512vl"), avx2 = has(&t, "+avx2");
+  // Where gathers are slow LLVM takes a lane at a time, which is far slower to compile.
+  t.cold_features = avx2 ? arena_format(arena, "%s,+fast-gather", t.features) : t.features;
   t.vector_bytes = avx512 ? 64 : avx2 ? 32 : 16;
   t.registers = avx512 || neon ? 32 : 16;
   t.has_fma = neon || has(&t, "+fma");

@@ -6,6 +6,7 @@
 
 typedef struct Target {
   const char *triple, *cpu, *features; // as LLVM names them
+  const char *cold_features;           // for code that runs once
   int vector_bytes, registers;
   int64_t cache_bytes; // of the largest cache that a core has to itself
   bool has_fma, has_f16;

@@ -198,6 +198,8 @@ View concatenated(Lowering *l, const View *parts, int count, int axis, const Ext
 
 // Does nothing, and returns false, unless l->op gathers by constant coordinates.
 bool lower_indexing(Lowering *l, View *result);
+// The indices of l->op, a gather or a scatter, in their cheapest form.
+View flat_indices(Lowering *l);
 
 // ---- ops/window.c
 

@@ -332,17 +332,25 @@ View define_in_full(Lowering *l, View view, Node body, const Tiling *tiling) {
   return view;
 }
 
+// Along a dimension that the body does not depend on, one element stands for all.
 View define(Lowering *l, View view, Node body, const Tiling *tiling) {
-  bool uniform = !tiling && !body->variables && !extent_is(view.stage->size, 1);
-  if (!uniform && body->kind != NODE_LITERAL) return define_in_full(l, view, body, tiling);
-  // One element stands for all.
-  View scalar = new_view(l, 0, NULL, NULL);
-  scalar.stage->type = body->type;
+  const Stage *full = view.stage;
+  Extent shape[TJ_MAX_RANK], at[TJ_MAX_RANK];
+  bool repeats = body->kind == NODE_LITERAL;
+  for (int i = 0; i < full->rank; i++) {
+    bool used = tiling || body->variables & VARIABLE_BIT(i);
+    shape[i] = used ? full->shape[i] : number(l, 1);
+    at[i] = used ? view.coordinates[i] : number(l, 0);
+    repeats |= shape[i] != full->shape[i];
+  }
+  if (!repeats) return define_in_full(l, view, body, tiling);
+  View small = new_view(l, body->variables ? full->rank : 0, shape, NULL);
+  small.stage->type = body->type;
   if (body->kind == NODE_LITERAL)
-    scalar.stage->literal = body;
+    small.stage->literal = body;
   else
-    scalar = define_in_full(l, scalar, body, NULL);
-  return mapped_view(l, scalar, view.rank, view.shape, NULL);
+    small = define_in_full(l, small, body, NULL);
+  return mapped_view(l, small, view.rank, view.shape, at);
 }
 
 void assign(Lowering *l, View to, View from) {

@@ -125,3 +125,25 @@ def test_only_the_sum_need_be_in_range(model, columns, strides):
 def test_a_sum_out_of_range_is_an_error(model):
     f = Function([4, 5], "f32")
     model(f.text(f.index("%x", (4, 5), np.ix_([1, 3], [0, 5])))).refuses([f32(4, 5)], "gather")
+
+
+def test_coordinates_that_come_at_run_time(model):
+    """Only the columns do, and no stage holds all three."""
+    f = Function([4, 30, 12], "f32")
+    columns = f.op("argmax", ["%x"], [4, 30], "i32", "{axis = 2 : i32}")
+    at = [np.array([[[3]], [[0]]]), np.arange(30)[::-1], (columns, (4, 30))]
+    program = model(f.text(f.index("%x", (4, 30, 12), at)))
+    program.gives(lambda x: x[at[0], at[1], x.argmax(2)], [f32(4, 30, 12)], tolerance=0)
+    assert "x3xi32" not in program.kernels()
+
+
+def test_what_is_broadcast_is_computed_once(model):
+    f = Function([3, 1, 40], "f32")
+    y = f.op("tile", ["%x", f.add(shape(1, 50, 1))], [3, 50, 40], "f32")
+    y = f.op("exp", [y], [3, 50, 40], "f32")
+    total = f.op("reduce_sum", [y], [3, 50, 1], "f32", "{axis = 2 : i32}")
+    program = model(f.text(f.op("sub", [y, total], [3, 50, 40], "f32")))
+    program.gives(
+        lambda x: np.tile(np.exp(x) - np.exp(x).sum(2, keepdims=True), (1, 50, 1)), [f32(3, 1, 40)]
+    )
+    assert program.kernels().count(": 3x50x") == 1

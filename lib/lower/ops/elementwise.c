@@ -203,12 +203,13 @@ static bool reads_well(Lowering *l, const Stage *stage, const Extent *at) {
 // The result is laid out as its newest whole operand, the one most likely to be fused with it.
 static View result_view(Lowering *l) {
   const Value *result = result_of(l);
+  Extent size = extent_product(l->extents, result->shape, result->rank);
   View leader = {0};
   bool whole_leader = false;
   for (int i = 0; i < l->op->operands.count; i++) {
     View view = operand(l, i);
     if (view.rank != result->rank || view.stage->literal) continue;
-    bool whole = true;
+    bool whole = view.at || typical(view.stage->size) >= typical(size); // or it is broadcast
     for (int d = 0; d < view.rank; d++) whole &= view.shape[d] == result->shape[d];
     bool newer =
         leader.stage && view.stage->id > leader.stage->id && view.stage->kind != STAGE_CONSTANT;

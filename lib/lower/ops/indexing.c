@@ -1,9 +1,10 @@
 // PyTorch's x[i, j, k] reaches TOSA as a gather from the flattened x: the coordinates are
 // broadcast, concatenated, multiplied by the strides and summed. Resizing and reflection padding
-// arrive so. Taken as it stands, that needs an index for every element, and a row-major x.
+// arrive so. Taken as it stands, that stores every coordinate of every element.
 //
-// If the coordinates are constants within their extents, x can be read where it lies instead. Those
-// that step evenly become index arithmetic, and the others stay small tables.
+// If the coordinates are constants within their extents, x can be read where it lies. Those that
+// step evenly become index arithmetic, and the others stay small tables. Otherwise only the sum
+// need be in range, so it is formed as written, but without the concatenation.
 #include <math.h>
 
 #include "lower/lowering.h"
@@ -11,10 +12,10 @@
 enum { MAX_STEPS = 1 << 21 }; // of evaluation, for one gather
 
 typedef struct Indexing {
-  int count, rank;                       // of the coordinates; of the shape that they share
-  Value *const *coordinates;             // that shape's last extent is 1
+  int count, rank;                           // of the coordinates; of the shape that they share
+  Value *const *coordinates;                 // that shape's last extent is 1
   Extent from[TJ_MAX_RANK], to[TJ_MAX_RANK]; // x's shape and the result's; both end in the channels
-  int64_t steps;
+  int64_t strides[TJ_MAX_RANK], steps;
 } Indexing;
 
 // What made a value, looking through reshapes, if it is of that kind.
@@ -32,13 +33,13 @@ static bool is_matrix(const Value *value, Extent rows, int columns) {
 static bool find_shape(Lowering *l, Indexing *x, View strides) {
   int64_t size = operand(l, 0).shape[1]->value;
   for (int i = 0; i < x->count; i++) {
-    double stride = evaluate(read_at(l, strides, (Extent[]){number(l, 0), number(l, i)}), NULL,
-                             &x->steps);
+    double stride =
+        evaluate(read_at(l, strides, (Extent[]){number(l, 0), number(l, i)}), NULL, &x->steps);
     if (!(stride >= 1) || size % (int64_t)stride) return false;
     x->from[i] = number(l, size / (int64_t)stride);
-    size = (int64_t)stride;
+    size = x->strides[i] = (int64_t)stride;
   }
-  x->from[x->count] = x->to[x->rank - 1] = result_of(l)->shape[2];
+  x->from[x->count] = x->to[x->rank - 1] = operand(l, 0).shape[2];
   return size == 1;
 }
 
@@ -51,14 +52,13 @@ static bool recognise(Lowering *l, Indexing *x) {
   if (!concat) return false;
   const Value *all = concat->results.items[0];
   *x = (Indexing){concat->operands.count, all->rank, concat->operands.items, .steps = MAX_STEPS};
-  const Extent *values = operand(l, 0).shape;
+  const Extent *values = operand(l, 0).shape, rows = operand(l, 1).shape[1];
   for (int i = 0; i < x->rank; i++) x->to[i] = all->shape[i];
   return x->count < TJ_MAX_RANK && concat->attributes.axis == x->rank - 1 &&
          extent_is(all->shape[x->rank - 1], x->count) && extent_is(values[0], 1) &&
          extent_is_constant(values[1]) && values[1]->value <= INT32_MAX &&
-         extent_is_constant(values[2]) && extent_is_constant(result_of(l)->shape[1]) &&
-         factors[0]->type == TJ_I32 && is_matrix(factors[0], result_of(l)->shape[1], x->count) &&
-         is_matrix(factors[1], number(l, 1), x->count) &&
+         extent_is_constant(values[2]) && extent_is_constant(rows) && factors[0]->type == TJ_I32 &&
+         is_matrix(factors[0], rows, x->count) && is_matrix(factors[1], number(l, 1), x->count) &&
          node_is_zero(read_broadcast(l, l->views[factors[2]->id], 0, NULL, NULL)) &&
          find_shape(l, x, l->views[factors[1]->id]);
 }
@@ -109,7 +109,8 @@ static bool examine(Lowering *l, Indexing *x, int i, const Extent *at, Extent *e
 
 // Whether each dimension of the source has a known stride in memory, which is then in `strides`.
 static bool has_strides(Lowering *l, View source, int64_t *strides) {
-  Extent *at = variables_over(l, 0, source.rank, source.shape), rest = read_at(l, source, at)->offset;
+  Extent *at = variables_over(l, 0, source.rank, source.shape),
+         rest = read_at(l, source, at)->offset;
   for (int i = 0; i < source.rank; i++) {
     Extent stride = stride_along(l, rest, at[i]);
     if (!extent_is_constant(stride)) return false;
@@ -148,6 +149,17 @@ static View look_up(Lowering *l, const Indexing *x, View source, const Extent *e
     steps = steps ? node_apply(n, NODE_ADD, steps, step) : step;
   }
   return define(l, view, node_displace(n, read_at(l, source, first), steps, number(l, 1)), NULL);
+}
+
+View flat_indices(Lowering *l) {
+  Indexing x;
+  if (!recognise(l, &x)) return operand(l, 1);
+  View view = new_view(l, x.rank - 1, x.to, NULL);
+  Node sum = node_integer(l->nodes, TJ_I32, 0);
+  for (int i = 0; i < x.count; i++)
+    sum = node_fma(l->nodes, coordinate(l, &x, i, view.at),
+                   node_integer(l->nodes, TJ_I32, x.strides[i]), sum);
+  return reshaped_view(l, define(l, view, sum, NULL), 2, operand(l, 1).shape);
 }
 
 bool lower_indexing(Lowering *l, View *result) {

@@ -1,15 +1,25 @@
 // Operators that compute where to read or write.
 #include "lower/lowering.h"
 
+// The nearest to an index in [0, limit).
+static Node clamped(Lowering *l, Node index, Extent limit) {
+  Nodes *n = l->nodes;
+  tj_type type = index->type == TJ_I32 ? TJ_I32 : TJ_I64;
+  Extent last = extent_affine(l->extents, limit, 1, -1);
+  if (type == TJ_I32) last = extent_min(l->extents, last, number(l, INT32_MAX));
+  index = node_apply_number(n, NODE_MAX, node_cast(n, type, index), 0);
+  return node_apply(n, NODE_MIN, index, node_cast(n, type, node_index(n, last)));
+}
+
 // Fails the run if an index is outside [0, limit).
 static void check_indices(Lowering *l, View indices, Extent limit) {
   Nodes *n = l->nodes;
   Extent size = extent_product(l->extents, indices.shape, indices.rank);
   Extent *at = variables_over(l, REDUCED_VARIABLE, 1, &size);
-  Node index = node_cast(n, TJ_I64, read_at(l, reshaped_view(l, indices, 1, &size), at));
-  Node bad = node_apply(n, NODE_OR, node_apply(n, NODE_GT, node_integer(n, TJ_I64, 0), index),
-                        node_apply(n, NODE_GE, index, node_index(n, limit)));
-  View any = define(l, new_view(l, 0, NULL, NULL), node_reduce(n, NODE_OR, bad, at, 1), NULL);
+  Node index = read_at(l, reshaped_view(l, indices, 1, &size), at), near = clamped(l, index, limit);
+  Node changes = node_apply(n, NODE_XOR, near, node_cast(n, near->type, index));
+  Node none = node_apply_number(n, NODE_EQ, node_reduce(n, NODE_OR, changes, at, 1), 0);
+  View any = define(l, new_view(l, 0, NULL, NULL), node_apply_number(n, NODE_XOR, none, 1), NULL);
   add_step(l, STEP_CHECK, dense(l, any).stage)->message =
       arena_format(l->arena, "tosa.%s: an index is out of range", op_name(l->op->kind));
 }
@@ -17,20 +27,15 @@ static void check_indices(Lowering *l, View indices, Extent limit) {
 // Element [at[0], indices[at[0], at[1]], at[2]] of a dense view. The index is clamped too, since
 // constants are folded before any check runs.
 static Node indexed(Lowering *l, View values, View indices, const Extent *at) {
-  Nodes *n = l->nodes;
-  Node index = read_at(l, indices, at);
-  tj_type type = index->type == TJ_I32 ? TJ_I32 : TJ_I64;
-  Extent last = extent_affine(l->extents, values.shape[1], 1, -1);
-  if (type == TJ_I32) last = extent_min(l->extents, last, number(l, INT32_MAX));
-  index = node_apply_number(n, NODE_MAX, node_cast(n, type, index), 0);
-  index = node_apply(n, NODE_MIN, index, node_cast(n, type, node_index(n, last)));
+  Node index = clamped(l, read_at(l, indices, at), values.shape[1]);
   Node first = read_at(l, values, (Extent[]){at[0], number(l, 0), at[2]});
-  return node_displace(n, first, index, values.shape[2]);
+  return node_displace(l->nodes, first, index, values.shape[2]);
 }
 
 View lower_gather(Lowering *l) {
-  View values = operand(l, 0), indices = operand(l, 1), direct;
+  View values = operand(l, 0), direct;
   if (lower_indexing(l, &direct)) return direct;
+  View indices = flat_indices(l);
   if (!values.stage->literal) values = dense(l, values);
   check_indices(l, indices, values.shape[1]);
   View view = new_view(l, 3, result_of(l)->shape, NULL);
@@ -38,7 +43,7 @@ View lower_gather(Lowering *l) {
 }
 
 View lower_scatter(Lowering *l) {
-  View indices = operand(l, 1), updates = operand(l, 2);
+  View indices = flat_indices(l), updates = operand(l, 2);
   check_indices(l, indices, result_of(l)->shape[1]);
   // Not copied(), which might share its stage.
   View view = typed_view(l, result_of(l)->type, 3, result_of(l)->shape);

@@ -235,6 +235,7 @@ Program *lower(Arena *arena, Graph *graph, const Target *target) {
   l->program->graph = graph;
   l->views = NEW_ARRAY(arena, View, graph->value_count);
   l->producers = NEW_ARRAY(arena, const Op *, graph->value_count);
+  l->chains = NEW_ARRAY(arena, Chain, graph->value_count);
   l->variables = NEW_ARRAY(arena, View, graph->variables.count);
 
   for (int i = 0; i < body->arguments.count; i++)

@@ -47,6 +47,12 @@ typedef struct View {
   const struct View *before; // what a reshape made it from, or NULL
 } View;
 
+// The elementwise operators that made a value, if they read nothing but one tensor of bytes.
+typedef struct Chain {
+  const Value *bytes;  // or NULL
+  int operators, cost; // along every path
+} Chain;
+
 typedef struct Lowering {
   Arena *arena;
   Extents *extents;
@@ -55,6 +61,7 @@ typedef struct Lowering {
   Program *program;
   View *views;          // by value
   const Op **producers; // by value
+  Chain *chains;        // by value
   View *variables;      // the graph's
   Map constants;        // Constant -> Stage
   Map folded;           // definition of a constant -> Stage
@@ -74,6 +81,7 @@ Extent *variables_over(Lowering *l, int first, int rank, const Extent *shape);
 Extent extent_of(Lowering *l, Extent variable);
 // The last dimension whose extent is not 1, or -1.
 int last_long_dimension(int rank, const Extent *shape);
+bool have_same_shape(const Value *a, const Value *b);
 // The condition 0 <= index < extent.
 Extent within(Lowering *l, Extent index, Extent extent);
 // 1 if `x` is at least `least`, and else 0.
@@ -184,6 +192,10 @@ NodeKind extremum(const Lowering *l, NodeKind kind, tj_type type);
 Node apply_scale(Lowering *l, Node value, Node multiplier, Node shift, Rounding rounding);
 Node saturate(Lowering *l, tj_type type, Node value);
 
+enum { MAX_ELEMENTWISE_OPERANDS = 5 };
+// An element of l->op's result, from those of its operands, which are overwritten.
+Node elementwise_element(Lowering *l, Node *x);
+
 // `view` - `zero_point` as `type`; the view itself if that changes nothing.
 View centred_view(Lowering *l, View view, Node zero_point, tj_type type);
 
@@ -193,6 +205,16 @@ View centred_view(Lowering *l, View view, Node zero_point, tj_type type);
 Node read_or(Lowering *l, View view, const Extent *at, Node fill);
 // `parts` one after another along an axis, which makes `shape`.
 View concatenated(Lowering *l, const View *parts, int count, int axis, const Extent *shape);
+
+// ---- ops/lookup.c and ops/bytes.c
+
+enum { BYTE_VALUES = 256, MANY_BYTES = 2048 };
+// The table's entries are in the order of signed bytes.
+View looked_up(Lowering *l, View table, View bytes);
+// An element of the result of l->op, a table.
+Node table_element(Lowering *l, Node x);
+// `view`, which is l->op's result, or the same from a table if that is quicker.
+View shorten_chain(Lowering *l, View view);
 
 // ---- ops/indexing.c
 

@@ -110,6 +110,12 @@ Node node_guard_load(Nodes *pool, Node load, Extent condition);
 
 static inline bool node_is_zero(Node n) { return n->kind == NODE_LITERAL && !n->value.integer; }
 
+// Only a table of 256 entries has an index of this type.
+static inline bool node_is_byte_table(Node n) {
+  return n->kind == NODE_LOAD && n->args[0] && n->args[0]->type == TJ_U8 &&
+         type_info[n->type].size == 1;
+}
+
 static inline int lane_width(Lanes lanes) { return (int)lanes.lane->terms[0].extent->value; }
 static inline Lanes node_lanes(Node reduce) {
   return (Lanes){reduce->extents[0], reduce->extents[1], reduce->extents[2], reduce->extents[3]};

@@ -194,7 +194,7 @@ static Node reduce_across(void *context, Node n) {
 // Lanes for the innermost loop of a nest: none if a reduction would rather have them.
 static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   Lowering *l = s->l;
-  int widest = 1, vectors = 1;
+  int widest = 1, vectors = 1, least = 1;
   for (int i = 0; i < nodes.count; i++) {
     Node n = nodes.items[i];
     if (!(n->variables & VARIABLE_BIT(last))) continue;
@@ -204,6 +204,8 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     bool roomy = n->kind >= NODE_LOG && !target_has_few_registers(l->target);
     if (n->kind >= NODE_EXP && s->kernel->stores.count == 1)
       vectors = MAX(vectors, roomy ? POLYNOMIAL_VECTORS : POLYNOMIAL_VECTORS / 2);
+    if (node_is_byte_table(n) && s->kernel->stores.items[0].target->stage->kind != STAGE_CONSTANT)
+      least = target_shuffled_bytes(l->target);
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
@@ -211,7 +213,8 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;
-  int lanes = fit_lanes(MIN(vectors * l->target->vector_bytes / widest, MAX_LANES), s->shape[last]);
+  int lanes = fit_lanes(MIN(MAX(vectors * l->target->vector_bytes / widest, least), MAX_LANES),
+                        s->shape[last]);
   for (int i = 0; i < nodes.count; i++)
     while (lanes > target_lanes(l->target) && nodes.items[i]->offset &&
            !is_linear(l, nodes.items[i]->offset, variable(s, last), lanes))

@@ -77,6 +77,10 @@ Target target_describe(Arena *arena, const char *subset) {
   t.has_f16 = neon || has(&t, "+f16c");
   if (avx512 && has(&t, "+avx512vnni")) t.dot4 = "llvm.x86.avx512.vpdpbusd.512";
   if (!avx512 && avx2 && has(&t, "+avxvnni")) t.dot4 = "llvm.x86.avx512.vpdpbusd.256";
+  t.byte_shuffle = neon                 ? "llvm.aarch64.neon.tbl1"
+                   : avx2               ? "llvm.x86.avx2.pshuf.b"
+                   : has(&t, "+sse4.2") ? "llvm.x86.ssse3.pshuf.b.128"
+                                        : NULL;
   t.has_matrix_unit = avx512 && has(&t, "+amx-tile,+amx-int8");
   t.cache_bytes = sysconf(_SC_LEVEL2_CACHE_SIZE);
   if (t.cache_bytes <= 0) t.cache_bytes = USUAL_CACHE;

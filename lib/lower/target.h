@@ -14,6 +14,7 @@ typedef struct Target {
   int fetch_level;            // the cache that a sum's loop is quickest prefetching into
   bool multiplies_even_lanes; // of 32 bits, into 64
   const char *dot4;           // the intrinsic that sums four u8 x i8 products into an i32, or NULL
+  const char *byte_shuffle;   // the intrinsic that looks each byte up among 16, or NULL
   bool has_matrix_unit;       // Intel's AMX, for bytes
 } Target;
 
@@ -26,6 +27,11 @@ bool target_claim_matrix_unit(const Target *target);
 
 // Lanes of 32 bits in a register.
 static inline int target_lanes(const Target *target) { return target->vector_bytes / 4; }
+
+// By one byte_shuffle.
+static inline int target_shuffled_bytes(const Target *target) {
+  return MIN(target->vector_bytes, 32);
+}
 
 static inline bool target_has_few_registers(const Target *target) { return target->registers < 32; }
 

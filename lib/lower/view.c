@@ -28,6 +28,12 @@ int last_long_dimension(int rank, const Extent *shape) {
   return last;
 }
 
+bool have_same_shape(const Value *a, const Value *b) {
+  bool same = a->rank == b->rank;
+  for (int i = 0; same && i < a->rank; i++) same = a->shape[i] == b->shape[i];
+  return same;
+}
+
 Extent within(Lowering *l, Extent index, Extent extent) {
   Extent room = extent_sub(l->extents, extent_affine(l->extents, extent, 1, -1), index);
   return extent_all(l->extents, index, room);

@@ -63,3 +63,35 @@ def axis(number):
 
 def convolution(op, operands, result, **window):
     return one_op(op, [*operands, ZERO, ZERO], result, mlir.arrays(**window) + ", acc_type = f32")
+
+
+class Function:
+    """A longer program of one argument, %x, written a line at a time."""
+
+    def __init__(self, x, element):
+        self.lines, self.types = [], {"%x": mlir.tensor_type(x, element)}
+
+    def add(self, text):
+        name = f"%v{len(self.lines)}"
+        self.lines.append(f"{name} = {text}")
+        self.types[name] = text.split("-> ")[-1]
+        return name
+
+    def op(self, name, operands, extents, element, attributes=""):
+        types = ", ".join(self.types[operand] for operand in operands)
+        result = mlir.tensor_type(extents, element)
+        return self.add(f"tosa.{name} {', '.join(operands)} {attributes} : ({types}) -> {result}")
+
+    def const(self, values, element="i32"):
+        return self.add(mlir.const(values, element))
+
+    def reshape(self, value, extents, element="i32"):
+        return self.op("reshape", [value, self.add(shape(*extents))], extents, element)
+
+    def mul(self, a, b, extents, element):
+        return self.op("mul", [a, b, self.const([0], "i8")], extents, element)
+
+    def text(self, result):
+        body, kind = "".join(f"  {line}\n" for line in self.lines), self.types[result]
+        head = f"func.func @main(%x: {self.types['%x']}) -> {kind}"
+        return f"{head} {{\n{body}  return {result} : {kind}\n}}"

@@ -5,58 +5,25 @@ import math
 import mlir
 import numpy as np
 import pytest
-from programs import f32, ints, shape
+from programs import Function, f32, ints, shape
 
 
-class Function:
-    """Collects lines, and the type of each value."""
-
-    def __init__(self, x, element):
-        self.lines, self.types = [], {"%x": mlir.tensor_type(x, element)}
-
-    def add(self, text):
-        name = f"%v{len(self.lines)}"
-        self.lines.append(f"{name} = {text}")
-        self.types[name] = text.split("-> ")[-1]
-        return name
-
-    def op(self, name, operands, extents, element, attributes=""):
-        types = ", ".join(self.types[operand] for operand in operands)
-        result = mlir.tensor_type(extents, element)
-        return self.add(f"tosa.{name} {', '.join(operands)} {attributes} : ({types}) -> {result}")
-
-    def const(self, values, element="i32"):
-        return self.add(mlir.const(values, element))
-
-    def reshape(self, value, extents, element="i32"):
-        return self.op("reshape", [value, self.add(shape(*extents))], extents, element)
-
-    def mul(self, a, b, extents, element):
-        return self.op("mul", [a, b, self.const([0], "i8")], extents, element)
-
-    def index(self, x, extents, coordinates, element="f32", strides=None):
-        """Each coordinate is an array, or a value and its extents. Later dimensions are kept."""
-        given = [c if isinstance(c, tuple) else (self.const(c), c.shape) for c in coordinates]
-        common, count, parts = np.broadcast_shapes(*(own for _, own in given)), len(given), []
-        for value, own in given:
-            own = [*[1] * (len(common) - len(own)), *own, 1]
-            times = self.add(shape(*np.floor_divide([*common, 1], own)))
-            parts.append(self.op("tile", [self.reshape(value, own), times], [*common, 1], "i32"))
-        rows, kept = math.prod(common), math.prod(extents[count:])
-        y = self.op("concat", parts, [*common, count], "i32", f"{{axis = {len(common)} : i32}}")
-        strides = strides or [math.prod(extents[i + 1 : count]) for i in range(count)]
-        y = self.mul(self.reshape(y, [rows, count]), self.const([strides]), [rows, count], "i32")
-        y = self.reshape(
-            self.op("reduce_sum", [y], [rows, 1], "i32", "{axis = 1 : i32}"), [1, rows]
-        )
-        flat = self.reshape(x, [1, math.prod(extents[:count]), kept], element)
-        y = self.op("gather", [flat, y], [1, rows, kept], element)
-        return self.reshape(y, [*common, *extents[count:]], element)
-
-    def text(self, result):
-        body, kind = "".join(f"  {line}\n" for line in self.lines), self.types[result]
-        head = f"func.func @main(%x: {self.types['%x']}) -> {kind}"
-        return f"{head} {{\n{body}  return {result} : {kind}\n}}"
+def index(f, x, extents, coordinates, element="f32", strides=None):
+    """Each coordinate is an array, or a value and its extents. Later dimensions are kept."""
+    given = [c if isinstance(c, tuple) else (f.const(c), c.shape) for c in coordinates]
+    common, count, parts = np.broadcast_shapes(*(own for _, own in given)), len(given), []
+    for value, own in given:
+        own = [*[1] * (len(common) - len(own)), *own, 1]
+        times = f.add(shape(*np.floor_divide([*common, 1], own)))
+        parts.append(f.op("tile", [f.reshape(value, own), times], [*common, 1], "i32"))
+    rows, kept = math.prod(common), math.prod(extents[count:])
+    y = f.op("concat", parts, [*common, count], "i32", f"{{axis = {len(common)} : i32}}")
+    strides = strides or [math.prod(extents[i + 1 : count]) for i in range(count)]
+    y = f.mul(f.reshape(y, [rows, count]), f.const([strides]), [rows, count], "i32")
+    y = f.reshape(f.op("reduce_sum", [y], [rows, 1], "i32", "{axis = 1 : i32}"), [1, rows])
+    flat = f.reshape(x, [1, math.prod(extents[:count]), kept], element)
+    y = f.op("gather", [flat, y], [1, rows, kept], element)
+    return f.reshape(y, [*common, *extents[count:]], element)
 
 
 def is_direct(program):
@@ -87,7 +54,7 @@ def test_constant_coordinates(model, name, element, order):
     stored = [extents[i] for i in np.argsort(order)]
     f = Function(stored, element)
     x = f.op("transpose", ["%x"], extents, element, f"{{{mlir.arrays('i32', perms=order)}}}")
-    program = model(f.text(f.index(x, extents, COORDINATES[name], element)))
+    program = model(f.text(index(f, x, extents, COORDINATES[name], element)))
     data = f32(*stored) if element == "f32" else ints(np.int8, *stored)
     program.gives(lambda x: x.transpose(order)[tuple(COORDINATES[name])], [data], tolerance=0)
     assert is_direct(program)
@@ -96,7 +63,7 @@ def test_constant_coordinates(model, name, element, order):
 def test_a_source_that_has_no_strides(model):
     f, at = Function([6, 10], "f32"), np.ix_([3, 0, 1], [14, 2, 7, 7])
     x = f.op("transpose", ["%x"], [10, 6], "f32", "{perms = array<i32: 1, 0>}")
-    program = model(f.text(f.index(x, (4, 15), at)))
+    program = model(f.text(index(f, x, (4, 15), at)))
     assert is_direct(program.gives(lambda x: x.T.reshape(4, 15)[at], [f32(6, 10)], tolerance=0))
 
 
@@ -106,7 +73,7 @@ def test_computed_coordinates(model, rounding, known):
     f, places = Function([3, 21], "f32"), np.arange(30, dtype=np.float32)
     y = f.mul(f.const(places, "f32"), f.const([0.7], "f32"), [30], "f32")
     y = f.op("cast", [f.op(rounding, [y], [30], "f32")], [30], "i32")
-    program = model(f.text(f.index("%x", (3, 21), [np.arange(3)[:, None], (y, (30,))])))
+    program = model(f.text(index(f, "%x", (3, 21), [np.arange(3)[:, None], (y, (30,))])))
     at = (np.floor if known else np.rint)(places * np.float32(0.7)).astype(int)
     assert is_direct(program.gives(lambda x: x[:, at], [f32(3, 21)], tolerance=0)) == known
 
@@ -118,13 +85,13 @@ def test_computed_coordinates(model, rounding, known):
 def test_only_the_sum_need_be_in_range(model, columns, strides):
     f, at = Function([4, 5], "f32"), np.ix_([1, 2], columns)
     flat = at[0] * strides[0] + at[1] * strides[1]
-    program = model(f.text(f.index("%x", (4, 5), at, strides=strides)))
+    program = model(f.text(index(f, "%x", (4, 5), at, strides=strides)))
     program.gives(lambda x: x.ravel()[flat], [f32(4, 5)], tolerance=0)
 
 
 def test_a_sum_out_of_range_is_an_error(model):
     f = Function([4, 5], "f32")
-    model(f.text(f.index("%x", (4, 5), np.ix_([1, 3], [0, 5])))).refuses([f32(4, 5)], "gather")
+    model(f.text(index(f, "%x", (4, 5), np.ix_([1, 3], [0, 5])))).refuses([f32(4, 5)], "gather")
 
 
 def test_coordinates_that_come_at_run_time(model):
@@ -132,7 +99,7 @@ def test_coordinates_that_come_at_run_time(model):
     f = Function([4, 30, 12], "f32")
     columns = f.op("argmax", ["%x"], [4, 30], "i32", "{axis = 2 : i32}")
     at = [np.array([[[3]], [[0]]]), np.arange(30)[::-1], (columns, (4, 30))]
-    program = model(f.text(f.index("%x", (4, 30, 12), at)))
+    program = model(f.text(index(f, "%x", (4, 30, 12), at)))
     program.gives(lambda x: x[at[0], at[1], x.argmax(2)], [f32(4, 30, 12)], tolerance=0)
     assert "x3xi32" not in program.kernels()
 

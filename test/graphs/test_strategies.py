@@ -320,16 +320,16 @@ def test_a_large_result_of_few_channels_is_transposed(model, extents, bits):
 
 @pytest.mark.parametrize(
     ("element", "zero", "shift", "words"),
-    [("i8", 127, 10, True), ("i8", -128, 22, True), ("i8", -128, 23, False)]
+    [("i8", 127, 10, True), ("i8", -128, 22, True), ("i8", -128, 23, False), ("i8", 5, 31, False)]
     + [("i16", 0, 14, True), ("i16", 0, 17, False)],
 )
-@pytest.mark.parametrize("multiplier", [2**30, 2**31 - 1, 1500000001, 3])
+@pytest.mark.parametrize("multiplier", [2**30, 1025 << 20, 2**31 - 1, 1500000001, 3])
 def test_short_rescaling_of_every_value(model, element, zero, shift, words, multiplier):
     flags = "scale32 = true, per_channel = false, input_unsigned = false, output_unsigned = false"
     constants = const("i32", multiplier), const("i8", shift), const(element, zero), const("i32", 0)
     attributes = flags + ", rounding_mode = DOUBLE_ROUND"
     program = model(one_op("rescale", [f"?x{element}", *constants], "?xi32", attributes))
-    assert (" scale " not in program.kernels()) == words
+    assert (" scale " not in program.kernels()) == (words or multiplier % 2**20 == 0)
     limits = np.iinfo(f"int{element[1:]}")
     x = np.arange(limits.min, limits.max + 1)
     x = x[abs(x - zero) < 2 ** (shift - 1)].astype(limits.dtype)

@@ -192,7 +192,8 @@ Val element_at(Emitter *e, Type element, Val pointer, Val index) {
 Val call(Emitter *e, const char *name, Type *overloads, int overload_count, Val *arguments,
          int count) {
   unsigned id = LLVMLookupIntrinsicID(name, strlen(name));
-  Val function = LLVMGetIntrinsicDeclaration(e->module, id, overloads, (size_t)overload_count);
+  size_t types = LLVMIntrinsicIsOverloaded(id) ? (size_t)overload_count : 0;
+  Val function = LLVMGetIntrinsicDeclaration(e->module, id, overloads, types);
   return LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(function), function, arguments,
                         (unsigned)count, "");
 }

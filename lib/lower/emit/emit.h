@@ -155,6 +155,8 @@ Val emit_condition_part(Emitter *e, Extent condition, uint64_t variables, bool d
 // The address of a lane of a load, or of its first, whatever its guard.
 Val emit_lane_address(Emitter *e, Node load, Val lane);
 Val emit_address(Emitter *e, Node load);
+// The same, before any displacement.
+Val emit_base_address(Emitter *e, Node load);
 // That of the first lane of the first vector of the kernel's lanes.
 Val emit_row_address(Emitter *e, Node load);
 // That of the first lane, but an address of zeros where the guard, which no lane decides, fails.
@@ -170,6 +172,11 @@ void emit_store(Emitter *e, Store store);
 
 // The elements of a load, or NULL if they must be gathered.
 Val emit_picked(Emitter *e, Node load);
+
+// ---- table.c
+
+// The elements of a load from a table of bytes, or NULL if they must be gathered.
+Val emit_table(Emitter *e, Node load);
 
 // ---- stream.c
 

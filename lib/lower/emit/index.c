@@ -126,11 +126,12 @@ Val emit_condition_part(Emitter *e, Extent condition, uint64_t variables, bool d
 
 static Val displacement(Emitter *e, Node load) {
   Val steps = emit_node(e, load->args[0]);
-  return op(e, LLVMMul, cast(e, LLVMSExt, steps, e->i64), emit_extent(e, load->stride));
+  LLVMOpcode widening = type_info[load->args[0]->type].is_unsigned ? LLVMZExt : LLVMSExt;
+  return op(e, LLVMMul, cast(e, widening, steps, e->i64), emit_extent(e, load->stride));
 }
 
 // With the lane variable at `lane`, and without the term in `skip`.
-static Val address_without(Emitter *e, Node load, Val lane, Extent skip) {
+static Val base_without(Emitter *e, Node load, Val lane, Extent skip) {
   Type element = memory_type(e, load->type);
   Val terms[extent_term_count(load->offset) + 1], lanes = e->bindings[LANE_VARIABLE].value;
   e->bindings[LANE_VARIABLE].value = lane;
@@ -147,9 +148,16 @@ static Val address_without(Emitter *e, Node load, Val lane, Extent skip) {
     else
       address = element_at(e, element, address, terms[i]);
   }
-  address = element_at(e, element, address, constant);
-  return load->args[0] ? element_at(e, element, address, displacement(e, load)) : address;
+  return element_at(e, element, address, constant);
 }
+
+static Val address_without(Emitter *e, Node load, Val lane, Extent skip) {
+  Val base = base_without(e, load, lane, skip);
+  return load->args[0] ? element_at(e, memory_type(e, load->type), base, displacement(e, load))
+                       : base;
+}
+
+Val emit_base_address(Emitter *e, Node load) { return base_without(e, load, integer(e, 0), NULL); }
 
 Val emit_lane_address(Emitter *e, Node load, Val lane) {
   return address_without(e, load, lane, NULL);
@@ -245,7 +253,7 @@ static Val load_elements(Emitter *e, Node n, Type element) {
     return choose(e, moves, load_vector(e, element, choose(e, moves, address, e->zeros), e->mask),
                   first);
   }
-  Val picked = emit_picked(e, n);
+  Val picked = node_is_byte_table(n) ? emit_table(e, n) : emit_picked(e, n);
   if (picked) return picked;
   if (!stride || !is_known(stride, &known) || known != 1)
     return load_vector(e, element, lane_addresses(e, n, stride),

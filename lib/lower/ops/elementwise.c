@@ -3,8 +3,6 @@
 
 #include "lower/lowering.h"
 
-enum { MAX_OPERANDS = 5 };
-
 tj_type working_type(tj_type type) { return is_float(type) && type != TJ_F64 ? TJ_F32 : type; }
 
 tj_type sum_type(tj_type type) {
@@ -59,10 +57,12 @@ View centred_view(Lowering *l, View view, Node zero_point, tj_type type) {
 // twice. Else NULL.
 static Node scale_in_words(Nodes *n, Node value, int bits, Node multiplier, Node shift) {
   if (multiplier->kind != NODE_LITERAL || shift->kind != NODE_LITERAL) return NULL;
-  int64_t count = shift->value.integer;
-  if (count < 1 || bits + count > 31) return NULL;
-  int64_t unit = INT64_C(1) << count, whole = floor_div(multiplier->value.integer, unit);
-  int64_t fraction = multiplier->value.integer - whole * unit;
+  int64_t count = shift->value.integer, factor = multiplier->value.integer;
+  if (count < 1 || count > 31) return NULL;
+  for (; count > 1 && factor % 2 == 0; count--) factor /= 2;
+  if (bits + count > 31) return NULL;
+  int64_t unit = INT64_C(1) << count, whole = floor_div(factor, unit);
+  int64_t fraction = factor - whole * unit;
   Node scaled = node_apply(n, NODE_MUL, value, node_integer(n, TJ_I32, whole));
   if (!fraction) return scaled;
   Node rest =
@@ -223,17 +223,21 @@ static View result_view(Lowering *l) {
   return new_view(l, result->rank, result->shape, leader.stage ? &leader : NULL);
 }
 
+Node elementwise_element(Lowering *l, Node *x) {
+  for (int i = 0; i < l->op->operands.count && l->op->kind != OP_SELECT; i++)
+    x[i] = node_cast(l->nodes, working_type(x[i]->type), x[i]);
+  Node body = expression(l, x);
+  if (result_of(l)->type == TJ_F64 && body->kind >= NODE_EXP)
+    fail(l->arena, TJ_BAD_MODEL, l->op->where, "tosa.%s is not supported on f64",
+         op_name(l->op->kind));
+  return node_cast(l->nodes, result_of(l)->type, body);
+}
+
 View lower_elementwise(Lowering *l) {
   const Value *result = result_of(l);
   View view = result_view(l);
-  Node x[MAX_OPERANDS] = {0};
-  for (int i = 0; i < l->op->operands.count; i++) {
+  Node x[MAX_ELEMENTWISE_OPERANDS] = {0};
+  for (int i = 0; i < l->op->operands.count; i++)
     x[i] = read_broadcast(l, operand(l, i), result->rank, result->shape, view.at);
-    if (l->op->kind != OP_SELECT) x[i] = node_cast(l->nodes, working_type(x[i]->type), x[i]);
-  }
-  Node body = expression(l, x);
-  if (result->type == TJ_F64 && body->kind >= NODE_EXP)
-    fail(l->arena, TJ_BAD_MODEL, l->op->where, "tosa.%s is not supported on f64",
-         op_name(l->op->kind));
-  return define(l, view, node_cast(l->nodes, result->type, body), NULL);
+  return shorten_chain(l, define(l, view, elementwise_element(l, x), NULL));
 }

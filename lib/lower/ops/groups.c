@@ -1,8 +1,6 @@
 // TOSA has no grouped convolution, so exporters slice the input's channels, convolve each slice and
 // concatenate the results. One convolution of all the groups has work enough for threads, and can
 // take an epilogue. The separate ones are left dead.
-#include <string.h>
-
 #include "lower/lowering.h"
 
 enum { INPUT, WEIGHTS, BIAS, INPUT_ZERO, WEIGHT_ZERO };
@@ -12,8 +10,7 @@ static const Op *producer(const Lowering *l, const Value *value) { return l->pro
 static const Op *part(const Lowering *l, int i) { return producer(l, l->op->operands.items[i]); }
 
 static bool are_alike(const Value *a, const Value *b) {
-  return a->type == b->type && a->rank == b->rank &&
-         !memcmp((const void *)a->shape, (const void *)b->shape, (size_t)a->rank * sizeof(Extent));
+  return a->type == b->type && have_same_shape(a, b);
 }
 
 static bool have_same_window(const Attributes *a, const Attributes *b) {

@@ -53,27 +53,47 @@ View lower_scatter(Lowering *l) {
   return view;
 }
 
-View lower_table(Lowering *l) {
+static Node look_up_byte(Lowering *l, View table, Node x) {
   Nodes *n = l->nodes;
-  // Processors gather words, not bytes.
-  View table = new_view(l, 1, operand(l, 1).shape, NULL);
-  table =
-      dense(l, define(l, table, node_cast(n, TJ_I32, read_at(l, operand(l, 1), table.at)), NULL));
+  Node index = node_apply_number(n, NODE_XOR, node_cast(n, TJ_U8, x), -INT8_MIN);
+  return node_displace(n, read_at(l, dense(l, table), (Extent[]){number(l, 0)}), index,
+                       number(l, 1));
+}
 
-  View input = operand(l, 0), view = twin_view(l, input);
-  Node x = read_at(l, input, view.at), first = read_at(l, table, (Extent[]){number(l, 0)});
-  bool interpolated = type_info[x->type].bits > 8;
-  x = node_cast(n, TJ_I32, node_cast(n, interpolated ? TJ_I16 : TJ_I8, x));
-  Node index = interpolated ? node_apply_number(n, NODE_SHR, x, 7) : x;
-  index = node_apply_number(n, NODE_ADD, index, interpolated ? 256 : 128);
+static Node interpolate(Lowering *l, View entries, Node x) {
+  Nodes *n = l->nodes;
+  // Processors gather nothing narrower than 32 bits.
+  View table = new_view(l, 1, entries.shape, NULL);
+  table = dense(l, define(l, table, node_cast(n, TJ_I32, read_at(l, entries, table.at)), NULL));
+  x = node_cast(n, TJ_I32, node_cast(n, TJ_I16, x));
+  Node first = read_at(l, table, (Extent[]){number(l, 0)});
+  Node index = node_apply_number(n, NODE_ADD, node_apply_number(n, NODE_SHR, x, 7), 256);
   Node value = node_displace(n, first, index, number(l, 1));
-  if (interpolated) {
-    Node next = node_displace(n, first, node_apply_number(n, NODE_ADD, index, 1), number(l, 1));
-    value =
-        node_fma(n, node_apply(n, NODE_SUB, next, value), node_apply_number(n, NODE_AND, x, 127),
-                 node_apply_number(n, NODE_SHL, value, 7));
-  }
-  return define(l, view, node_cast(n, result_of(l)->type, value), NULL);
+  Node next = node_displace(n, first, node_apply_number(n, NODE_ADD, index, 1), number(l, 1));
+  return node_fma(n, node_apply(n, NODE_SUB, next, value), node_apply_number(n, NODE_AND, x, 127),
+                  node_apply_number(n, NODE_SHL, value, 7));
+}
+
+Node table_element(Lowering *l, Node x) {
+  return node_cast(l->nodes, result_of(l)->type,
+                   type_info[x->type].bits > 8 ? interpolate(l, operand(l, 1), x)
+                                               : look_up_byte(l, operand(l, 1), x));
+}
+
+// It starts a kernel of its own, since no tile has bytes enough in a row to fill a shuffle.
+View looked_up(Lowering *l, View table, View bytes) {
+  View view = twin_view(l, bytes);
+  bytes.stage->stored |= typical(view.stage->size) >= MANY_BYTES;
+  Node found = look_up_byte(l, table, read_at(l, bytes, view.at));
+  return define(l, view, node_cast(l->nodes, result_of(l)->type, found), NULL);
+}
+
+View lower_table(Lowering *l) {
+  View input = operand(l, 0);
+  if (type_info[input.stage->type].bits <= 8)
+    return shorten_chain(l, looked_up(l, operand(l, 1), input));
+  View view = twin_view(l, input);
+  return shorten_chain(l, define(l, view, table_element(l, read_at(l, input, view.at)), NULL));
 }
 
 // The two input positions that an output position lies between, along one axis.

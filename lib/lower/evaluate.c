@@ -5,12 +5,12 @@
 
 #include "lower/lowering.h"
 
-enum { MAX_DEPTH = 128 };
-#define LARGEST 0x1p52 // doubles hold every integer up to here
+enum { MAX_STEPS = 1024 }; // which also bounds the recursion
+#define LARGEST 0x1p52     // doubles hold every integer up to here
 
-static double evaluate_at(Node n, const Range *point, int depth, int64_t *steps);
+static double evaluate_at(Node n, const Range *point, int *steps);
 
-static double element(const Stage *stage, int64_t offset, int depth, int64_t *steps) {
+static double element(const Stage *stage, int64_t offset, int *steps) {
   if (stage->kind != STAGE_CONSTANT || stage->rewritten) return NAN;
   if (stage->source) {
     if (!stage->source->data) return NAN;
@@ -21,7 +21,7 @@ static double element(const Stage *stage, int64_t offset, int depth, int64_t *st
   Range point[TJ_MAX_RANK];
   for (int i = stage->rank - 1; i >= 0; offset /= stage->shape[i--]->value)
     point[i] = (Range){offset % stage->shape[i]->value, offset % stage->shape[i]->value};
-  return evaluate_at(stage->definition->body, point, depth, steps);
+  return evaluate_at(stage->definition->body, point, steps);
 }
 
 static double apply(Node n, const double *x) {
@@ -53,22 +53,19 @@ static double in_type(tj_type type, double x) {
   return fits && x == floor(x) ? x : NAN;
 }
 
-static double evaluate_at(Node n, const Range *point, int depth, int64_t *steps) {
-  if (--*steps < 0 || ++depth > MAX_DEPTH) return NAN;
+static double evaluate_at(Node n, const Range *point, int *steps) {
+  if (--*steps < 0) return NAN;
   if (n->kind == NODE_LITERAL)
     return in_type(n->type, is_float(n->type) ? n->value.real : (double)n->value.integer);
   if (n->kind == NODE_LOAD) {
     if (n->args[0] || !extent_is(n->index, 0) || n->offset->symbolic) return NAN;
-    return in_type(n->type,
-                   element(n->stage, extent_range(n->offset, NULL, point).low, depth, steps));
+    return in_type(n->type, element(n->stage, extent_range(n->offset, NULL, point).low, steps));
   }
   if (n->count) return NAN; // a reduction has variables of its own
   double x[COUNT_OF(n->args)] = {0};
   for (int i = 0; i < COUNT_OF(x) && n->args[i]; i++)
-    if (isnan(x[i] = evaluate_at(n->args[i], point, depth, steps))) return NAN;
+    if (isnan(x[i] = evaluate_at(n->args[i], point, steps))) return NAN;
   return in_type(n->type, apply(n, x));
 }
 
-double evaluate(Node n, const Range *point, int64_t *steps) {
-  return evaluate_at(n, point, 0, steps);
-}
+double evaluate(Node n, const Range *point) { return evaluate_at(n, point, &(int){MAX_STEPS}); }

@@ -141,6 +141,7 @@ void assign(Lowering *l, View to, View from);
 // A row-major copy in memory.
 View copied(Lowering *l, View view);
 // The same, but `view` itself if it is already so. A copy may be shared, so it must not be written.
+// Its stage may have another shape.
 View dense(Lowering *l, View view);
 // Whether a reshape has left its last dimension unevenly spaced in memory.
 bool is_flattened(Lowering *l, View view);
@@ -150,8 +151,8 @@ bool is_dense(Lowering *l, View view);
 // ---- evaluate.c
 
 // A constant's value where variable number i is point[i].low, which equals its `high`. NaN if that
-// is not known, or takes more than the steps that are left.
-double evaluate(Node n, const Range *point, int64_t *steps);
+// is not known, or is long to work out.
+double evaluate(Node n, const Range *point);
 
 // ---- Operators: each returns the view of l->op's result.
 

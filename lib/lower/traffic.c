@@ -185,7 +185,9 @@ static void look_ahead(Lowering *l, Kernel *k, NodeList nodes, Node access) {
   Extent distance = kernel_dot(k) ? distance_in_epilogue(l, k, access)
                     : k->tile     ? distance_in_tiles(l, k, access)
                                   : distance_in_nest(l, k, nodes, access);
-  if (distance) PUSH(l->arena, k->lookaheads, (Lookahead){access, distance});
+  // One prefetch serves all the lanes.
+  if (distance && !(distance->variables & VARIABLE_BIT(LANE_VARIABLE)))
+    PUSH(l->arena, k->lookaheads, (Lookahead){access, distance});
 }
 
 void plan_traffic(Lowering *l, Kernel *k, NodeList nodes) {

@@ -166,3 +166,15 @@ func.func @main(%x: {source}, %y: {thin}) -> {result} {{
         lambda x, y: np.hstack([x.reshape(rows, width), y]),
         [f32(rows // 2, 2 * width), f32(rows, 1)],
     )
+
+
+def test_a_large_transposition_plus_a_tile_of_unknown_period(model):
+    square = "tensor<512x512xf32>"
+    model(f"""
+func.func @main(%a: {square}, %b: tensor<512x?xf32>) -> {square} {{
+  %t = tosa.transpose %a {{perms = array<i32: 1, 0>}} : ({square}) -> {square}
+  %twice = {shape(1, 2)}
+  %u = tosa.tile %b, %twice : (tensor<512x?xf32>, !tosa.shape<2>) -> {square}
+  %r = tosa.add %u, %t : ({square}, {square}) -> {square}
+  return %r : {square}
+}}""").gives(lambda a, b: a.T + np.tile(b, 2), [f32(512, 512), f32(512, 256)], tolerance=0)

@@ -67,6 +67,16 @@ def test_a_source_that_has_no_strides(model):
     assert is_direct(program.gives(lambda x: x.T.reshape(4, 15)[at], [f32(6, 10)], tolerance=0))
 
 
+@pytest.mark.parametrize("extents", [(4, None), (4, None, 5), (4, 3, None)])
+def test_a_source_whose_strides_are_not_known(model, extents):
+    f, at = Function(extents, "f32"), np.ix_([3, 0, 1], [14, 2, 7, 7])
+    x = f.op("reverse", ["%x"], extents, "f32", "{axis = 1 : i32}")
+    data = f32(4, 15).reshape([n or -1 for n in extents])
+    model(f.text(index(f, x, (4, 15), at))).gives(
+        lambda x: x[:, ::-1].reshape(4, 15)[at], [data], tolerance=0
+    )
+
+
 @pytest.mark.parametrize(("rounding", "known"), [("floor", True), ("identity", False)])
 def test_computed_coordinates(model, rounding, known):
     """In f32, 0.7 * 10 rounds up to 7. How a cast rounds is left to the kernels."""

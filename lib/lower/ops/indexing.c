@@ -9,13 +9,13 @@
 
 #include "lower/lowering.h"
 
-enum { MAX_STEPS = 1 << 21 }; // of evaluation, for one gather
+enum { MAX_POINTS = 1 << 14 }; // of a coordinate, before it is broadcast
 
 typedef struct Indexing {
   int count, rank;                           // of the coordinates; of the shape that they share
   Value *const *coordinates;                 // that shape's last extent is 1
   Extent from[TJ_MAX_RANK], to[TJ_MAX_RANK]; // x's shape and the result's; both end in the channels
-  int64_t strides[TJ_MAX_RANK], steps;
+  int64_t strides[TJ_MAX_RANK];
 } Indexing;
 
 // What made a value, looking through reshapes, if it is of that kind.
@@ -33,8 +33,7 @@ static bool is_matrix(const Value *value, Extent rows, int columns) {
 static bool find_shape(Lowering *l, Indexing *x, View strides) {
   int64_t size = operand(l, 0).shape[1]->value;
   for (int i = 0; i < x->count; i++) {
-    double stride =
-        evaluate(read_at(l, strides, (Extent[]){number(l, 0), number(l, i)}), NULL, &x->steps);
+    double stride = evaluate(read_at(l, strides, (Extent[]){number(l, 0), number(l, i)}), NULL);
     if (!(stride >= 1) || size % (int64_t)stride) return false;
     x->from[i] = number(l, size / (int64_t)stride);
     size = x->strides[i] = (int64_t)stride;
@@ -51,9 +50,10 @@ static bool recognise(Lowering *l, Indexing *x) {
   const Op *concat = made_by(l, factors[0], OP_CONCAT);
   if (!concat) return false;
   const Value *all = concat->results.items[0];
-  *x = (Indexing){concat->operands.count, all->rank, concat->operands.items, .steps = MAX_STEPS};
+  *x = (Indexing){concat->operands.count, all->rank, .coordinates = concat->operands.items};
   const Extent *values = operand(l, 0).shape, rows = operand(l, 1).shape[1];
-  for (int i = 0; i < x->rank; i++) x->to[i] = all->shape[i];
+  for (int i = 0; i < x->rank; i++)
+    if (!extent_is_constant(x->to[i] = all->shape[i])) return false;
   return x->count < TJ_MAX_RANK && concat->attributes.axis == x->rank - 1 &&
          extent_is(all->shape[x->rank - 1], x->count) && extent_is(values[0], 1) &&
          extent_is_constant(values[1]) && values[1]->value <= INT32_MAX &&
@@ -82,13 +82,17 @@ static bool advance(const Indexing *x, Node n, Range *point) {
 
 // Whether coordinate number i is known to be within its extent. If it also steps evenly, it is
 // given in `even`, which is else NULL.
-static bool examine(Lowering *l, Indexing *x, int i, const Extent *at, Extent *even) {
+static bool examine(Lowering *l, const Indexing *x, int i, const Extent *at, Extent *even) {
   Node n = coordinate(l, x, i, at);
+  double points = 1;
+  for (int d = 0; d < x->rank; d++)
+    points *= n->variables & VARIABLE_BIT(d) ? typical(x->to[d]) : 1;
+  if (points > MAX_POINTS) return false;
   Range point[TJ_MAX_RANK] = {0};
   int64_t first = 0, slopes[TJ_MAX_RANK] = {0};
   bool is_even = true;
   do {
-    double value = evaluate(n, point, &x->steps);
+    double value = evaluate(n, point);
     if (!(value >= 0 && value < (double)x->from[i]->value)) return false;
     int64_t distance = 0, rest = (int64_t)value - first, last = 0;
     for (int d = 0; d < x->rank; d++) {
@@ -133,10 +137,9 @@ static View new_result(Lowering *l, const Indexing *x, View source, const Extent
   return new_view(l, x->rank, x->to, &like);
 }
 
-static View look_up(Lowering *l, const Indexing *x, View source, const Extent *even) {
+static View look_up(Lowering *l, const Indexing *x, View source, const int64_t *strides,
+                    const Extent *even) {
   Nodes *n = l->nodes;
-  int64_t strides[TJ_MAX_RANK];
-  if (!has_strides(l, source, strides)) has_strides(l, source = dense(l, source), strides);
   View view = new_result(l, x, source, even);
   tj_type type = source.stage->size->range.high <= INT32_MAX ? TJ_I32 : TJ_I64;
   Extent first[TJ_MAX_RANK];
@@ -174,7 +177,12 @@ bool lower_indexing(Lowering *l, View *result) {
   }
   even[x.count] = at[x.rank - 1];
   View source = reshaped_view(l, operand(l, 0), x.count + 1, x.from);
-  View view = has_table ? look_up(l, &x, source, even) : mapped_view(l, source, x.rank, x.to, even);
+  int64_t strides[TJ_MAX_RANK];
+  if (has_table && !has_strides(l, source, strides) &&
+      !has_strides(l, source = dense(l, source), strides))
+    return false;
+  View view = has_table ? look_up(l, &x, source, strides, even)
+                        : mapped_view(l, source, x.rank, x.to, even);
   *result = reshaped_view(l, view, 3, result_of(l)->shape);
   return true;
 }

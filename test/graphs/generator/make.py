@@ -1,10 +1,10 @@
 """Makes the program of a seed."""
 
-from generator import contractions, control, elementwise, layout, reductions
+from generator import contractions, control, elementwise, idioms, layout, reductions
 from generator.builder import Builder
 from generator.program import Program, Region
 
-FAMILIES = [elementwise, layout, reductions, contractions, control]
+FAMILIES = [elementwise, layout, reductions, contractions, control, idioms]
 
 
 def grow(b):

@@ -8,7 +8,7 @@ from programs import LEAST_CPU, Function, const, ints, one_op, shape
 ENTRIES = ints(np.int8, 256)
 EXTENTS = [None, 37]
 EVERY = np.resize(np.arange(-128, 128), (256, 37)).astype(np.int8)  # each byte, in each lane
-CPUS = pytest.mark.parametrize("flags", [[], LEAST_CPU])
+CPUS = pytest.mark.parametrize("flags", [[], LEAST_CPU], ids=["host", "least"])
 
 
 @CPUS

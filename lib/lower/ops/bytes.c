@@ -49,7 +49,8 @@ static Node value_for(Lowering *l, const Value *value, const Value *bytes, Node 
     operands[i] = value_for(l, op->operands.items[i], bytes, x);
   const Op *user = l->op;
   l->op = op;
-  Node result = op->kind == OP_TABLE ? table_element(l, operands[0]) : elementwise_element(l, operands);
+  Node result =
+      op->kind == OP_TABLE ? table_element(l, operands[0]) : elementwise_element(l, operands);
   l->op = user;
   return result;
 }
@@ -64,6 +65,7 @@ View shorten_chain(Lowering *l, View view) {
   l->views[result->id] = view;
   View table = new_view(l, 1, (Extent[]){number(l, BYTE_VALUES)}, NULL);
   Node x = node_cast(n, TJ_I8, node_index(n, extent_affine(l->extents, table.at[0], 1, INT8_MIN)));
-  table = define(l, table, value_for(l, result, chain.bytes, node_cast(n, chain.bytes->type, x)), NULL);
+  table =
+      define(l, table, value_for(l, result, chain.bytes, node_cast(n, chain.bytes->type, x)), NULL);
   return looked_up(l, table, l->views[chain.bytes->id]);
 }

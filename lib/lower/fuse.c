@@ -38,12 +38,6 @@ static uint64_t variables_of(const Extent *at, int count) {
   return variables;
 }
 
-static bool same_point(const Extent *a, const Extent *b, int count) {
-  for (int i = 0; i < count; i++)
-    if (a[i] != b[i]) return false;
-  return true;
-}
-
 static bool is_identity(Lowering *l, const Definition *d, const Extent *at) {
   return same_point(at, variables_over(l, 0, d->rank, d->shape), d->rank);
 }

@@ -80,11 +80,9 @@ void jump(Lowering *l, const Step *label, const View *unless) {
 
 // A view with the extents of `value`, which guards have made equal to its own.
 static View as_value(Lowering *l, View view, const Value *value) {
-  for (int i = 0; i < view.rank; i++)
-    if (view.shape[i] != value->shape[i])
-      return mapped_view(l, view, value->rank, value->shape,
-                         variables_over(l, 0, value->rank, value->shape));
-  return view;
+  if (same_point(view.shape, value->shape, view.rank)) return view;
+  return mapped_view(l, view, value->rank, value->shape,
+                     variables_over(l, 0, value->rank, value->shape));
 }
 
 static void call_region(Lowering *l, const Region *region, Value *const *arguments) {

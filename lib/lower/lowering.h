@@ -81,6 +81,7 @@ Extent *variables_over(Lowering *l, int first, int rank, const Extent *shape);
 Extent extent_of(Lowering *l, Extent variable);
 // The last dimension whose extent is not 1, or -1.
 int last_long_dimension(int rank, const Extent *shape);
+bool same_point(const Extent *a, const Extent *b, int count);
 bool have_same_shape(const Value *a, const Value *b);
 // The condition 0 <= index < extent.
 Extent within(Lowering *l, Extent index, Extent extent);
@@ -210,10 +211,9 @@ View concatenated(Lowering *l, const View *parts, int count, int axis, const Ext
 // ---- ops/lookup.c and ops/bytes.c
 
 enum { BYTE_VALUES = 256, MANY_BYTES = 2048 };
-// The table's entries are in the order of signed bytes.
-View looked_up(Lowering *l, View table, View bytes);
-// An element of the result of l->op, a table.
-Node table_element(Lowering *l, Node x);
+// As tosa.table does, in the type of l->op's result: for a tensor, and for one element.
+View looked_up(Lowering *l, View table, View input);
+Node table_element(Lowering *l, View table, Node x);
 // `view`, which is l->op's result, or the same from a table if that is quicker.
 View shorten_chain(Lowering *l, View view);
 

@@ -28,10 +28,14 @@ int last_long_dimension(int rank, const Extent *shape) {
   return last;
 }
 
+bool same_point(const Extent *a, const Extent *b, int count) {
+  for (int i = 0; i < count; i++)
+    if (a[i] != b[i]) return false;
+  return true;
+}
+
 bool have_same_shape(const Value *a, const Value *b) {
-  bool same = a->rank == b->rank;
-  for (int i = 0; same && i < a->rank; i++) same = a->shape[i] == b->shape[i];
-  return same;
+  return a->rank == b->rank && same_point(a->shape, b->shape, a->rank);
 }
 
 Extent within(Lowering *l, Extent index, Extent extent) {

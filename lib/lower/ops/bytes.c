@@ -49,8 +49,8 @@ static Node value_for(Lowering *l, const Value *value, const Value *bytes, Node 
     operands[i] = value_for(l, op->operands.items[i], bytes, x);
   const Op *user = l->op;
   l->op = op;
-  Node result =
-      op->kind == OP_TABLE ? table_element(l, operands[0]) : elementwise_element(l, operands);
+  Node result = op->kind == OP_TABLE ? table_element(l, operand(l, 1), operands[0])
+                                     : elementwise_element(l, operands);
   l->op = user;
   return result;
 }

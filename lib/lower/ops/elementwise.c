@@ -210,7 +210,7 @@ static View result_view(Lowering *l) {
     View view = operand(l, i);
     if (view.rank != result->rank || view.stage->literal) continue;
     bool whole = view.at || typical(view.stage->size) >= typical(size); // or it is broadcast
-    for (int d = 0; d < view.rank; d++) whole &= view.shape[d] == result->shape[d];
+    whole &= same_point(view.shape, result->shape, view.rank);
     bool newer =
         leader.stage && view.stage->id > leader.stage->id && view.stage->kind != STAGE_CONSTANT;
     if (!leader.stage || whole > whole_leader || (whole == whole_leader && newer)) {

@@ -113,15 +113,14 @@ static bool examine(Lowering *l, const Indexing *x, int i, const Extent *at, Ext
 
 // Whether each dimension of the source has a known stride in memory, which is then in `strides`.
 static bool has_strides(Lowering *l, View source, int64_t *strides) {
-  Extent *at = variables_over(l, 0, source.rank, source.shape),
-         rest = read_at(l, source, at)->offset;
+  Extent *at = variables_over(l, 0, source.rank, source.shape);
+  Extent offset = read_at(l, source, at)->offset;
   for (int i = 0; i < source.rank; i++) {
-    Extent stride = stride_along(l, rest, at[i]);
-    if (!extent_is_constant(stride)) return false;
+    Extent stride = stride_along(l, offset, at[i]);
+    if (!extent_is_constant(stride) || !is_linear(l, offset, at[i], 0)) return false;
     strides[i] = stride->value;
-    rest = extent_sub(l->extents, rest, extent_mul(l->extents, stride, at[i]));
   }
-  return !rest->variables;
+  return true;
 }
 
 // The result lies in memory as the source does: a table is taken to follow its own dimensions.

@@ -74,26 +74,21 @@ static Node interpolate(Lowering *l, View entries, Node x) {
                   node_apply_number(n, NODE_SHL, value, 7));
 }
 
-Node table_element(Lowering *l, Node x) {
-  return node_cast(l->nodes, result_of(l)->type,
-                   type_info[x->type].bits > 8 ? interpolate(l, operand(l, 1), x)
-                                               : look_up_byte(l, operand(l, 1), x));
+Node table_element(Lowering *l, View table, Node x) {
+  Node found = type_info[x->type].bits > 8 ? interpolate(l, table, x) : look_up_byte(l, table, x);
+  return node_cast(l->nodes, result_of(l)->type, found);
 }
 
-// It starts a kernel of its own, since no tile has bytes enough in a row to fill a shuffle.
-View looked_up(Lowering *l, View table, View bytes) {
-  View view = twin_view(l, bytes);
-  bytes.stage->stored |= typical(view.stage->size) >= MANY_BYTES;
-  Node found = look_up_byte(l, table, read_at(l, bytes, view.at));
-  return define(l, view, node_cast(l->nodes, result_of(l)->type, found), NULL);
+View looked_up(Lowering *l, View table, View input) {
+  View view = twin_view(l, input);
+  // Bytes start a kernel of their own, since no tile has enough in a row to fill a shuffle.
+  if (type_info[input.stage->type].bits <= 8 && typical(view.stage->size) >= MANY_BYTES)
+    input.stage->stored = true;
+  return define(l, view, table_element(l, table, read_at(l, input, view.at)), NULL);
 }
 
 View lower_table(Lowering *l) {
-  View input = operand(l, 0);
-  if (type_info[input.stage->type].bits <= 8)
-    return shorten_chain(l, looked_up(l, operand(l, 1), input));
-  View view = twin_view(l, input);
-  return shorten_chain(l, define(l, view, table_element(l, read_at(l, input, view.at)), NULL));
+  return shorten_chain(l, looked_up(l, operand(l, 1), operand(l, 0)));
 }
 
 // The two input positions that an output position lies between, along one axis.

@@ -338,14 +338,25 @@ static void schedule_contraction(Scheduler *s, const Tiling *tiling, bool whole)
     k->columns = extent_mul(s->l->extents, k->columns, k->loops[i].count);
 }
 
-// A tile of a large matrix has a line's worth of 32-bit lanes, if two registers hold that.
+static bool fills_tiles(Extent extent, int side) {
+  return extent->range.high >= LARGE_TRANSPOSED ||
+         (extent_is_constant(extent) && extent->value % side == 0);
+}
+
+// A tile of words has rows of a line, if two registers hold that and little is left over. Narrower
+// elements take so many rows that longer ones would only be slower.
 static int transposed_side(const Scheduler *s, int along, int last) {
-  int lanes = target_lanes(s->l->target), line = CACHE_LINE / 4;
-  bool large = MIN(s->shape[along]->range.high, s->shape[last]->range.high) >= LARGE_TRANSPOSED;
-  return large && 2 * lanes == line &&
-                 is_contiguous(s->l, s->kernel->tile->offset, variable(s, along), line)
-             ? line
-             : lanes;
+  const Kernel *k = s->kernel;
+  int least = target_lanes(s->l->target), line = CACHE_LINE / 4;
+  int size = MAX(type_info[k->tile->type].size, type_info[k->stores.items[0].target->type].size);
+  int side = MAX(least, target_shuffled_bytes(s->l->target) / size);
+  if (2 * side == line && fills_tiles(s->shape[along], line) && fills_tiles(s->shape[last], line))
+    side = line;
+  int64_t shorter = MIN(s->shape[along]->range.high, s->shape[last]->range.high);
+  while (side > least &&
+         (shorter <= side / 2 || !is_contiguous(s->l, k->tile->offset, variable(s, along), side)))
+    side /= 2;
+  return side;
 }
 
 static void schedule_transposition(Scheduler *s, int along, int last, bool whole) {

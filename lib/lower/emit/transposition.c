@@ -1,84 +1,120 @@
 // A square tile of a load that is contiguous down the rows instead of across the lanes.
 #include "lower/emit/tile.h"
 
+enum { SHUFFLED_BYTES = 16 }; // the runs within which every processor interleaves
 enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
 // Crowded rows all have the same place in their pages. Writing a few lines of each varies it.
 enum { CACHED_ABREAST = 4, STREAMED_ABREAST = 2 };
 
-// As many as there are lanes, from row `down` and column `across` of the tile.
-static void load_columns(Emitter *e, const Tile *t, Val down, Val across, Val *columns) {
+// Part of a tile, which is transposed in `rows` registers. Each has `columns` lanes, and is
+// shuffled only within runs of `rows`.
+typedef struct Block {
+  int rows, columns;
+  bool masked;
+  Val down, across; // in the tile
+} Block;
+
+// The block's part of one column of the tile.
+static Val load_column(Emitter *e, const Tile *t, const Block *b, Val column) {
   Node node = e->kernel->tile;
+  Val first = add(e, t->first_row, b->down), rest = emit_extent(e, e->kernel->lanes.rest);
+  Val left = cast(e, LLVMTrunc, sub(e, t->height, b->down), e->i32);
+  Val inside = b->masked ? compare(e, LLVMIntSLT, iota(e->i32, b->rows), left) : NULL;
+  bind_variable(e, e->kernel->lanes.lane, column);
+  bind_variable(e, t->rows->variable, add(e, iota(e->i64, b->rows), first));
+  Val holds = emit_condition(e, node->index);
+  if (e->mask) holds = both(e, holds, compare(e, LLVMIntSLT, column, rest));
+  bind_variable(e, t->rows->variable, first);
+  Val address = emit_lane_address(e, node, column);
+  // Even a load that is wholly masked is slow if its page is absent.
+  bool uniform = holds && !lane_count(holds);
+  if (uniform) address = choose(e, holds, address, e->zeros);
+  return load_vector(e, t->element, address, uniform ? inside : both(e, inside, holds));
+}
+
+// So many lanes, from every `rows`-th column.
+static Val load_columns(Emitter *e, const Tile *t, const Block *b, int first, int lanes) {
+  if (lanes == b->rows) return load_column(e, t, b, add(e, b->across, integer(e, first)));
+  int order[MAX_LANES];
+  for (int i = 0; i < lanes; i++) order[i] = i;
+  Val low = load_columns(e, t, b, first, lanes / 2);
+  return shuffle(e, low, load_columns(e, t, b, first + lanes / 2, lanes / 2), order, lanes);
+}
+
+// Interleaves the first half of the vectors with the second.
+static void interleave(Emitter *e, const Block *b, Val *v) {
+  Val before[MAX_TILE_HEIGHT] = {0};
+  int order[2][CACHE_LINE], rows = b->rows;
+  for (int i = 0; i < b->columns; i++)
+    order[1][i] = (order[0][i] = i / rows * rows + i % rows / 2 + i % 2 * b->columns) + rows / 2;
+  for (int i = 0; i < rows; i++) before[i] = v[i];
+  for (int i = 0; i < rows; i++)
+    v[i] = shuffle(e, before[i / 2], before[(i + rows) / 2], order[i % 2], b->columns);
+}
+
+// Interleaving log2(rows) times over turns columns into rows. More than two rounds stay a loop,
+// since LLVM is slow to think about chains of shuffles.
+static void transpose_block(Emitter *e, const Tile *t, const Block *b) {
+  Val v[MAX_TILE_HEIGHT] = {0};
+  int rows = e->lanes = b->rows, rounds = __builtin_ctz((unsigned)rows),
+      each = rounds > 2 ? 1 : rounds;
   Binding lane = e->bindings[LANE_VARIABLE];
-  Val first = add(e, t->first_row, down), rest = emit_extent(e, e->kernel->lanes.rest);
-  int64_t height;
-  bool whole = is_known(t->height, &height) && height == t->lanes;
-  Val left = cast(e, LLVMTrunc, sub(e, t->height, down), e->i32);
-  Val inside = whole ? NULL : compare(e, LLVMIntSLT, iota(e->i32, e->lanes), left);
-  for (int i = 0; i < e->lanes; i++) {
-    Val column = add(e, across, integer(e, i));
-    bind_variable(e, e->kernel->lanes.lane, column);
-    bind_variable(e, t->rows->variable, add(e, iota(e->i64, e->lanes), first));
-    Val holds = emit_condition(e, node->index);
-    if (e->mask) holds = both(e, holds, compare(e, LLVMIntSLT, column, rest));
-    bind_variable(e, t->rows->variable, first);
-    Val address = emit_lane_address(e, node, column);
-    // Even a load that is wholly masked is slow if its page is absent.
-    bool uniform = holds && !lane_count(holds);
-    if (uniform) address = choose(e, holds, address, e->zeros);
-    columns[i] = load_vector(e, t->element, address, uniform ? inside : both(e, inside, holds));
-  }
+  for (int i = 0; i < rows; i++) v[i] = load_columns(e, t, b, i, b->columns);
   e->bindings[LANE_VARIABLE] = lane;
-}
-
-// Swaps the two quarters that are off the diagonal, so that each can be transposed where it is.
-static void swap_quarters(Emitter *e, Val *v, int side) {
-  int half = side / 2, order[2][MAX_TILE_HEIGHT];
-  for (int i = 0; i < side; i++) order[1][i] = (order[0][i] = i % half + i / half * side) + half;
-  for (int i = 0; i < half; i++) {
-    Val upper = v[i], lower = v[half + i];
-    v[i] = shuffle(e, upper, lower, order[0], side);
-    v[half + i] = shuffle(e, upper, lower, order[1], side);
-  }
-}
-
-// Interleaving the first half of the vectors with the second, log2(lanes) times over, turns columns
-// into rows. The rounds stay a loop, since LLVM is slow to think about chains of shuffles.
-static void transpose_square(Emitter *e, const Tile *t, Val down, Val across) {
-  int side = e->lanes;
-  Val v[MAX_TILE_HEIGHT] = {0}, before[MAX_TILE_HEIGHT] = {0};
-  int order[2][MAX_TILE_HEIGHT];
-  load_columns(e, t, down, across, v);
-  // AVX2 interleaves only within the halves of a register.
-  int group = side * type_info[e->kernel->tile->type].size == 32 && side == 8 ? side / 2 : side;
-  if (group < side) swap_quarters(e, v, side);
-  for (int i = 0; i < side; i++)
-    order[1][i] = (order[0][i] = i / group * group + i % group / 2 + i % 2 * side) + group / 2;
-  Counter rounds = {integer(e, 0), integer(e, __builtin_ctz((unsigned)group)), .carried = v,
-                    .count = side};
-  open_loop(e, &rounds);
-  for (int i = 0; i < side; i++) before[i] = v[i];
-  for (int i = 0; i < side; i++) {
-    int first = i / group * group + i % group / 2;
-    v[i] = shuffle(e, before[first], before[first + group / 2], order[i % 2], side);
-  }
-  close_loop(e, &rounds);
-  Val corner = element_at(e, t->element, element_at(e, t->row, t->memory, down), across);
-  for (int i = 0; i < side; i++) {
+  e->lanes = t->lanes;
+  Counter loop = {integer(e, 0), integer(e, rounds / each), .carried = v, .count = rows};
+  open_loop(e, &loop);
+  for (int i = 0; i < each; i++) interleave(e, b, v);
+  close_loop(e, &loop);
+  Val corner = element_at(e, t->element, element_at(e, t->row, t->memory, b->down), b->across);
+  for (int i = 0; i < rows; i++) {
     Val place = element_at(e, t->row, corner, integer(e, i));
     store(in_place(e), v[i], place);
   }
 }
 
-// A tile may be larger than the registers, and is then done in squares.
-static void transpose_tile(Emitter *e, Tile *t) {
-  int side = e->lanes = target_lanes(e->target);
-  Counter across = {integer(e, 0), .end = integer(e, t->lanes / side)}, down = across;
+// Covers `height` rows of the tile. Without a mask, the last block overlaps the one before.
+static void transpose_blocks(Emitter *e, const Tile *t, Block b, Val height) {
+  Val rows = integer(e, b.rows);
+  Counter across = {integer(e, 0), .end = integer(e, t->lanes / b.columns)};
+  Counter down = {integer(e, 0), divide_up(e, height, rows), .may_be_empty = true};
   open_loop(e, &across);
-  open_loop(e, &down);
-  transpose_square(e, t, times(e, down.index, side), times(e, across.index, side));
-  close_loop(e, &down);
+  if (open_loop(e, &down)) {
+    b.across = times(e, across.index, b.columns);
+    b.down = times(e, down.index, b.rows);
+    if (!b.masked) b.down = least(e, b.down, sub(e, height, rows));
+    transpose_block(e, t, &b);
+    close_loop(e, &down);
+  }
   close_loop(e, &across);
-  e->lanes = t->lanes;
+}
+
+// Only a processor with a line in each register shuffles cheaply across all of it.
+static Block block_of(const Emitter *e, const Tile *t) {
+  int size = type_info[e->kernel->tile->type].size, bytes = e->target->vector_bytes;
+  int run = bytes == CACHE_LINE && size == 4 ? bytes : SHUFFLED_BYTES;
+  return (Block){MIN(run / size, t->lanes), .columns = MIN(bytes / size, t->lanes)};
+}
+
+// Whether the tile can do without masks, which are slow.
+static Val holds_block(Emitter *e, const Tile *t, int rows) {
+  const Kernel *k = e->kernel;
+  int64_t all;
+  if (k->tile->index->variables & t->rows->variable->variables) return LLVMConstNull(e->i1);
+  bool moves = k->spare_tile && !LLVMIsNull(emit_extent(e, k->crowded));
+  bool known = !moves && is_known(emit_extent(e, t->rows->extent), &all);
+  if (known && (all - 1) % t->lanes + 1 >= rows) return LLVMConstAllOnes(e->i1);
+  return compare(e, LLVMIntSGE, t->height, integer(e, rows));
+}
+
+static void transpose_tile(Emitter *e, Tile *t) {
+  Block whole = block_of(e, t);
+  // Narrow elements are masked one by one, so a large block of them would be slow to compile.
+  int lanes = target_lanes(e->target);
+  Block masked = {MIN(whole.rows, lanes), lanes, .masked = true};
+  Val fits = holds_block(e, t, whole.rows), none = integer(e, 0);
+  transpose_blocks(e, t, whole, choose(e, fits, t->height, none));
+  transpose_blocks(e, t, masked, choose(e, fits, none, t->height));
   store_tile(e, t, NULL);
 }
 

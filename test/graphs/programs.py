@@ -57,6 +57,10 @@ def one_op(op, operands, results, attributes=""):
     return f"func.func @main({', '.join(arguments)}) -> ({returned}) {{\n{body}}}\n"
 
 
+def spelled(*extents):
+    return "x".join(map(str, extents))
+
+
 def axis(number):
     return f"axis = {number} : i32"
 

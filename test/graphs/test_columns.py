@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from programs import axis, f32, ints, one_op
+from programs import axis, f32, ints, one_op, spelled
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,13 @@ def test_argmax_sweeps_twice(model, mode):
     if mode == "IGNORE":
         want = np.argmax(x == np.fmax.reduce(x, axis=0), axis=0)
     program.gives(lambda _: want.astype(np.int32), [x])
+
+
+@pytest.mark.parametrize("along", [0, 1])
+@pytest.mark.parametrize("length", [255, 256, 257, 65535, 65536, 65537])
+def test_argmax_counts_past_its_narrow_indices(model, length, along):
+    x = ints(np.int8, 5, length, limit=100)
+    x[0, -1] = x[1, -2:] = x[2, 0] = x[3, length // 2 + 1] = 127
+    x = x if along else x.T.copy()
+    program = model(one_op("argmax", [spelled(*x.shape, "i8")], "5xi32", axis(along)))
+    program.gives(lambda x: np.argmax(x, along).astype(np.int32), [x])

@@ -42,6 +42,7 @@ typedef struct Emitter {
   int clock;
   int lanes;
   Val mask; // of the lanes in use; NULL for all
+  Val used; // their count, if there is a mask
   Map levels, instructions, nodes;
 } Emitter;
 
@@ -148,6 +149,8 @@ void each_vector(Emitter *e, Lanes lanes, Val begin, Val end, Val *carried, Vect
 
 void bind_variable(Emitter *e, Extent variable, Val value);
 Val emit_extent(Emitter *e, Extent extent);
+// The same in a narrower integer, without ever having wide lanes.
+Val emit_truncated(Emitter *e, Extent extent, Type type);
 // Whether it is not negative; NULL if that is certain.
 Val emit_condition(Emitter *e, Extent condition);
 // Only those of its clauses that depend on any of the variables, or only the others.

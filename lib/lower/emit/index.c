@@ -77,6 +77,13 @@ Val emit_extent(Emitter *e, Extent x) {
   return a;
 }
 
+Val emit_truncated(Emitter *e, Extent sum, Type type) {
+  Val total = cast(e, LLVMTrunc, integer(e, extent_offset(sum)), type), terms[sum->count + 1];
+  for (int i = 0, count = emit_terms(e, sum, NULL, terms); i < count; i++)
+    total = add(e, total, cast(e, LLVMTrunc, terms[i], type));
+  return total;
+}
+
 // A condition of the form x + lane or x - lane is a comparison of narrow lanes with a clamped x.
 // NULL for any other. A lane variable that is bound to a vector always counts from 0.
 static Val emit_lane_bound(Emitter *e, Extent condition) {
@@ -245,7 +252,9 @@ static Val load_elements(Emitter *e, Node n, Type element) {
     // Only the kernel's own lanes have a row of zeros to match.
     bool own = e->kernel->lanes.lane && e->lanes == lane_width(e->kernel->lanes);
     Val address = emit_guarded_address(e, n, own ? e->kernel->lanes.variable : NULL, e->lanes);
-    if (known == 1) return load_vector(e, element, address, e->mask);
+    // Only words have masked loads on every target.
+    Val picked = known == 1 && e->mask && type_info[n->type].size < 4 ? emit_picked(e, n) : NULL;
+    if (known == 1) return picked ? picked : load_vector(e, element, address, e->mask);
     Val first = load(after(e, &address, 1), element, address);
     if (known == 0) return first;
     // An extent that may be 1 when the code runs.

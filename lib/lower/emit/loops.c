@@ -131,6 +131,7 @@ static void loop_vectors(Emitter *e, Lanes lanes, Counter loop, Val rest, Vector
   if (!open_loop(e, &loop)) return;
   e->mask = rest ? compare(e, LLVMIntULT, iota(e->i32, e->lanes), cast(e, LLVMTrunc, rest, e->i32))
                  : NULL;
+  e->used = rest;
   bind_variable(e, lanes.lane, iota(e->i64, e->lanes));
   bind_variable(e, lanes.variable, loop.index);
   body(e, context, loop.index);
@@ -170,7 +171,7 @@ void each_vector(Emitter *e, Lanes lanes, Val begin, Val end, Val *carried, Vect
   bool exact = is_known(rest, &known) && !known, only_rest = is_known(full, &known) && !known;
   Binding outer_lane = e->bindings[LANE_VARIABLE];
   int outer_lanes = e->lanes;
-  Val outer_mask = e->mask;
+  Val outer_mask = e->mask, outer_used = e->used;
   e->lanes = lane_width(lanes);
   for (int partial = only_rest; partial <= !exact; partial++) {
     Counter loop = {begin, end, !exact && !only_rest, .carried = carried, .count = carried != NULL};
@@ -184,4 +185,5 @@ void each_vector(Emitter *e, Lanes lanes, Val begin, Val end, Val *carried, Vect
   e->bindings[LANE_VARIABLE] = outer_lane;
   e->lanes = outer_lanes;
   e->mask = outer_mask;
+  e->used = outer_used;
 }

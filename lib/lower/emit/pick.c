@@ -4,8 +4,10 @@
 
 enum { MAX_PIECES = 8 };
 
-// How far each lane is from the first. False if that is not known yet.
+// How far each lane is from the first; idle ones repeat the last. False if that is not known yet.
 static bool lane_offsets(const Emitter *e, Node load, int64_t *offsets) {
+  int64_t used = e->lanes;
+  if (e->mask && !is_known(e->used, &used)) return false;
   Range variables[MAX_VARIABLES] = {0};
   for (int i = 0; i < extent_term_count(load->offset); i++) {
     Term term = extent_term(load->offset, i);
@@ -14,7 +16,7 @@ static bool lane_offsets(const Emitter *e, Node load, int64_t *offsets) {
         (term.extent->symbolic && !e->symbols))
       return false;
     for (int64_t lane = 0, first = 0; lane < e->lanes; lane++) {
-      variables[LANE_VARIABLE] = (Range){lane, lane};
+      variables[LANE_VARIABLE] = (Range){MIN(lane, used - 1), MIN(lane, used - 1)};
       Range value = extent_range(term.extent, e->symbols, variables);
       if (!lane) first = value.low;
       if (value.low != value.high || value.low < INT32_MIN || value.low > INT32_MAX ||
@@ -48,7 +50,7 @@ static int cover(const int64_t *offsets, int lanes, int64_t *starts, int *width)
 
 Val emit_picked(Emitter *e, Node n) {
   int64_t offsets[MAX_LANES] = {0}, starts[MAX_PIECES];
-  if (e->mask || n->args[0] || n->index->variables & VARIABLE_BIT(LANE_VARIABLE) ||
+  if (n->args[0] || n->index->variables & VARIABLE_BIT(LANE_VARIABLE) ||
       !lane_offsets(e, n, offsets))
     return NULL;
   int width, count = cover(offsets, e->lanes, starts, &width), order[MAX_LANES];

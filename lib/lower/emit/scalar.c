@@ -178,10 +178,14 @@ static Val reduce_across_lanes(Emitter *e, Node n) {
   Val count =
       lanes.variable->variables ? emit_extent(e, lanes.variable->terms[0].extent) : integer(e, 1);
   each_vector(e, lanes, integer(e, 0), count, &r.total, accumulate_lanes, &r);
-  for (int i = 0; i < width; i++) order[i] = i;
-  while ((width /= 2))
-    r.total = combine(e, n, shuffle(e, r.total, r.total, order, width),
-                      shuffle(e, r.total, r.total, order + width, width));
+  // Narrower than a register, LLVM would finish in scalars.
+  int least = MIN(width, 16 / type_info[n->type].size);
+  while ((width /= 2)) {
+    int kept = MAX(width, least);
+    for (int i = 0; i < kept; i++) order[i] = width + i % width;
+    r.total =
+        combine(e, n, first_lanes(e, r.total, kept), shuffle(e, r.total, r.total, order, kept));
+  }
   return LLVMBuildExtractElement(after(e, &r.total, 1), r.total, integer(e, 0), "");
 }
 
@@ -244,6 +248,9 @@ static Val evaluate(Emitter *e, Node n) {
   default: break;
   }
   Val x[3] = {0};
+  if (n->kind == NODE_CAST && n->args[0]->kind == NODE_INDEX && !is_float(n->type) &&
+      n->type != TJ_BOOL)
+    return emit_cast(e, n, emit_truncated(e, n->args[0]->index, memory_type(e, n->type)));
   for (int i = 0; i < COUNT_OF(x) && n->args[i]; i++) x[i] = emit_node(e, n->args[i]);
   if (n->kind == NODE_CAST) return emit_cast(e, n, x[0]);
   if (n->kind == NODE_SELECT) return choose(e, x[0], x[1], x[2]);

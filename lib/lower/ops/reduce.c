@@ -63,6 +63,14 @@ static Node is_nan(Nodes *n, Node x) {
   return node_apply_number(n, NODE_XOR, node_apply(n, NODE_EQ, x, x), 1);
 }
 
+// Indices as narrow as the elements keep all the lanes of their comparison.
+static tj_type index_type(tj_type element, Extent extent, tj_type result) {
+  for (tj_type type = TJ_U8; type <= TJ_U16; type++)
+    if (type_info[type].size >= type_info[element].size && extent->range.high <= type_max(type))
+      return type;
+  return result;
+}
+
 // The least index that holds the greatest value.
 View lower_argmax(Lowering *l) {
   Nodes *n = l->nodes;
@@ -78,8 +86,10 @@ View lower_argmax(Lowering *l) {
     Node both = l->op->attributes.ignore_nan ? is_nan(n, top) : is_nan(n, x); // implies the other
     found = node_apply(n, NODE_OR, found, both);
   }
-  Node index = node_select(n, found, node_cast(n, result->type, node_index(n, *along)),
-                           node_integer(n, result->type, type_max(result->type)));
-  view = define(l, view, node_reduce(n, NODE_MIN, index, along, 1), NULL);
+  tj_type narrow = index_type(type, extent_of(l, *along), result->type);
+  Node index = node_select(n, found, node_cast(n, narrow, node_index(n, *along)),
+                           node_identity(n, NODE_MIN, narrow));
+  view =
+      define(l, view, node_cast(n, result->type, node_reduce(n, NODE_MIN, index, along, 1)), NULL);
   return reshaped_view(l, view, result->rank, result->shape);
 }

@@ -60,17 +60,6 @@ static bool narrows(const Stage *stage, NodeList nodes) {
   return false;
 }
 
-// Whether neighbours in a row are read through different indices.
-static bool looks_up_each(const Definition *d, NodeList nodes) {
-  int last = last_long_dimension(d->rank, d->shape);
-  for (int i = 0; i < nodes.count && last >= 0; i++) {
-    Node n = nodes.items[i];
-    if (n->kind == NODE_LOAD && n->args[0] && n->args[0]->variables & VARIABLE_BIT(last))
-      return true;
-  }
-  return false;
-}
-
 // A tile of few registers has too few vectors in a row to hide a polynomial's latency.
 static bool needs_own_lanes(const Lowering *l, const Group *group) {
   return group->has_polynomial && target_has_few_registers(l->target) &&
@@ -124,7 +113,6 @@ static bool can_inline(Lowering *l, const Definition *d, const Use *use, NodeLis
   // No tiling passes a guard, so wider elements, such as sums before a rescaling, may be stored
   // instead.
   if (use->guarded && narrows(stage, nodes)) return false;
-  if (use->guarded && looks_up_each(d, nodes)) return false; // a masked gather is twice as slow
   if (!node_find(nodes, NODE_REDUCE)) return true;
   // An extent that turns out to be 1 would have it repeated all along the root's.
   for (int i = 0; i < d->rank; i++)

@@ -212,16 +212,25 @@ Node node_guard_load(Nodes *pool, Node load, Extent condition) {
   return node_make(pool, &fields, load->extents);
 }
 
-// A load that cannot leave its stage is spared the guard, which would tie it to more variables.
+// Whether the load's coordinates are inside its stage.
+static Extent own_bounds(Extents *x, Node load) {
+  Extent inside = extent_constant(x, 0);
+  for (int i = 0; i < load->count; i++) {
+    Extent at = load->extents[i], last = extent_affine(x, load->stage->shape[i], 1, -1);
+    if (!extent_at_most(x, extent_constant(x, 0), at)) inside = extent_all(x, inside, at);
+    if (!extent_at_most(x, at, last)) inside = extent_all(x, inside, extent_sub(x, last, at));
+  }
+  return inside;
+}
+
+// A load need only stay inside its stage, so the guard does not tie it to more variables.
 static Node guard_if_needed(void *context, Node n) {
   const Guarding *g = context;
   if (n->kind != NODE_LOAD) return n;
-  Extents *x = g->pool->extents;
-  bool inside = !n->args[0];
-  for (int i = 0; i < n->count && inside; i++)
-    inside = extent_at_most(x, extent_constant(x, 0), n->extents[i]) &&
-             extent_at_most(x, extent_affine(x, n->extents[i], 1, 1), n->stage->shape[i]);
-  return inside ? n : node_guard_load(g->pool, n, g->condition);
+  if (n->args[0]) return node_guard_load(g->pool, n, g->condition);
+  Extent own = own_bounds(g->pool->extents, n);
+  bool fewer = extent_is(own, 0) || g->condition->variables & ~n->variables;
+  return node_guard_load(g->pool, n, fewer ? own : g->condition);
 }
 
 Node node_guard(Nodes *pool, Extent condition, Node a) {

@@ -156,9 +156,8 @@ void pool_run(Pool *pool, int count, int shares, PoolTask *task, void *context) 
   }
   pool->task = task;
   pool->context = context;
-  for (int64_t i = 0; i < pool->threads; i++) {
-    Tasks share = {(int)ceil_div(count * i, shares),
-                   (int)MIN(ceil_div(count * (i + 1), shares), count)};
+  for (int i = 0; i < pool->threads; i++) {
+    Tasks share = {share_start(count, shares, i), share_start(count, shares, i + 1)};
     pool->workers[i].first = share.first;
     atomic_store_explicit(&pool->workers[i].left, share, memory_order_relaxed);
   }

@@ -19,6 +19,9 @@ void pool_destroy(const tj_allocator *allocator, Pool *pool);
 // starts on its own, so that successive jobs find their data in the same core's cache, and then
 // helps with the others from their ends. If another caller has the workers, this one works alone.
 void pool_run(Pool *pool, int count, int shares, PoolTask *task, void *context);
+static inline int share_start(int count, int shares, int64_t share) {
+  return (int)MIN(ceil_div(count * share, shares), count);
+}
 
 // A thread that takes none of the host's signals, with the stack that LLVM needs.
 bool thread_start(pthread_t *thread, void *(*body)(void *), void *context);

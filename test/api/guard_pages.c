@@ -95,10 +95,10 @@ void __wrap_pool_run(Pool *pool, int count, int shares, PoolTask *task, void *co
     __real_pool_run(pool, count, shares, task, context);
     return;
   }
-  for (int64_t i = 0; i < shares; i++) {
-    int first = (int)ceil_div(count * i, shares);
-    for (int n = (int)ceil_div(count * (i + 1), shares) - 1; n >= first; n--)
-      task(context, (int)i, n, n == first);
+  for (int i = 0; i < shares; i++) {
+    int first = share_start(count, shares, i);
+    for (int n = share_start(count, shares, i + 1) - 1; n >= first; n--)
+      task(context, i, n, n == first);
   }
 }
 

@@ -5,6 +5,7 @@ spin as it likes, and takes nothing from the others.
 """
 
 import json
+import os
 import signal
 import statistics
 import subprocess
@@ -54,16 +55,39 @@ class Worker:
         self.process.send_signal(signal.SIGSTOP)
         return json.loads(line)
 
-    def turn(self) -> Figures:
+    def begin(self) -> None:
         self.process.send_signal(signal.SIGCONT)
         assert self.process.stdin
         with suppress(BrokenPipeError):  # then there is no answer either
             self.process.stdin.write(f"{TURN_SECONDS}\n".encode())
+
+    def turn(self) -> Figures:
+        self.begin()
         return self.answer()
 
     def close(self) -> None:
         self.process.kill()
         self.process.communicate()
+
+
+class Copies:
+    """Workers of one thread, on a core each, that take their turn together. They never wait for one
+    another, so they show what the cores can give just then.
+    """
+
+    def __init__(self, workers: list[Worker]) -> None:
+        self.workers = workers
+        for worker, core in zip(workers, machine.cores(len(workers)), strict=True):
+            worker.answer()
+            os.sched_setaffinity(worker.process.pid, [core])
+
+    def turn(self) -> Figures:
+        for worker in self.workers:
+            worker.begin()
+        return {"ms": 1 / sum(1 / worker.answer()["ms"] for worker in self.workers)}
+
+
+Field = list[tuple[Worker | Copies, Figures]]
 
 
 def compare(theirs: Array, ours: Array, follows_tosa: bool) -> Figures:
@@ -93,13 +117,13 @@ def start(case: Case, name: str, threads: int, folder: Path, figures: Figures) -
 
 def enter(
     case: Case, rivals: Sequence[str], threads: int, starts: int, stack: ExitStack
-) -> tuple[dict[str, Figures], list[tuple[Worker, Figures]]]:
+) -> tuple[dict[str, Figures], Field]:
     """Starts tosa-jit and each rival that has a file to run. Gives their figures so far, and the
     workers whose results agree.
     """
     names = [name for name in (OURS, *rivals) if RUNTIMES[name].format in case.files]
     results: dict[str, Figures] = {name: {} for name in names}
-    workers = []
+    workers: Field = []
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     for name, figures in results.items():
         try:
@@ -120,10 +144,14 @@ def enter(
             figures |= compare(theirs, ours, RUNTIMES[name].format.endswith("mlir"))
         if "disagrees" not in figures:
             workers.append((worker, figures))
+    if case.group == "network" and 1 < threads == len(machine.cores(threads)):
+        copies = (closing(start(case, OURS, 1, folder, {})) for _ in range(threads))
+        figures = results[OURS]["copies"] = {}
+        workers.append((Copies(list(map(stack.enter_context, copies))), figures))
     return results, workers
 
 
-def alternate(workers: list[tuple[Worker, Figures]], rounds: int) -> None:
+def alternate(workers: Field, rounds: int) -> None:
     for _ in range(rounds):
         peak = {"peak_gflops": machine.peak_gflops()}
         for worker, figures in workers:

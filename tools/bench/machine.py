@@ -14,9 +14,13 @@ def memory(field: str) -> int:
     return 1024 * int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
 
+def cores(count: int) -> list[int]:
+    return sorted(os.sched_getaffinity(0))[-count:]
+
+
 def use_cores(count: int) -> None:
     """Holds this process to `count` cores, whatever threads it starts."""
-    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[-count:])
+    os.sched_setaffinity(0, cores(count))
 
 
 def peak_gflops() -> float:

@@ -13,6 +13,7 @@ from runtimes import OURS, PEERS
 Row = dict[str, Any]  # one model at one thread count
 Figures = dict[str, Any]  # one runtime in a row
 
+COPIES = "two copies of tosa-jit"
 F32 = ("network", "export", "kernel")
 
 
@@ -118,6 +119,28 @@ def stream_table(report: Report) -> str:
     return table("GB/s read and written, 1 thread", ["Model", *names, "Ours / memcpy"], lines)
 
 
+def scalings(report: Report) -> dict[str, dict[str, float]]:
+    """By network and runtime, the time on one thread over that on two."""
+    single = {row["model"]: row["by"] for row in select(report, 1, "network")}
+    result = {}
+    for row in select(report, 2, "network"):
+        if one := single.get(row["model"]):
+            pairs = {name: (one[name], two) for name, two in row["by"].items()}
+            pairs[COPIES] = one[OURS], row["by"][OURS].get("copies", {})
+            timed = {name: (a, b) for name, (a, b) in pairs.items() if "ms" in a and "ms" in b}
+            result[row["model"]] = {name: paired_ratio(*pair) for name, pair in timed.items()}
+    return result
+
+
+def scaling_table(report: Report) -> str:
+    names = [OURS, COPIES, *report["versions"]]
+    lines = [
+        [model, *(f"{ratios[name]:.2f}" if name in ratios else "-" for name in names)]
+        for model, ratios in scalings(report).items()
+    ]
+    return table("Speed on 2 threads over that on 1", ["Model", *names], lines)
+
+
 def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | None, float]]:
     """Each ratio by model, with the least that its geometric mean and its worst case should be."""
     for threads in thread_counts(report):
@@ -130,15 +153,12 @@ def targets(report: Report) -> Iterator[tuple[str, dict[str, float], float | Non
         yield f"int8, litert, {where}", leads(int8, "litert"), None, 0.9
         memory = leads(select(report, threads, *WHOLE), "onnxruntime", cost=peak_mib)
         yield f"Peak memory, onnxruntime, {where}", memory, None, 1.0
-    single = {row["model"]: row for row in select(report, 1, "network", "kernel")}
-    large = [row for name, row in single.items() if name == "matmul_1024x1024x1024"]
+    large = [row for row in select(report, 1, "kernel") if row["model"] == "matmul_1024x1024x1024"]
     shares = {row["model"]: share_of_peak(row) for row in large}
     yield "Large matmul, FMA peak", shares, None, 0.85
     yield "Bandwidth, memcpy", leads(select(report, 1, "stream"), "memcpy"), None, 0.8
-    resnets = [row for row in select(report, 2, "network") if row["model"].startswith("resnet")]
-    pairs = [(single[row["model"]], row) for row in resnets if row["model"] in single]
-    usual = {a["model"]: paired_ratio(a["by"][OURS], b["by"][OURS]) for a, b in pairs}
-    yield "ResNets on 2 threads, on 1", usual, None, 1.8
+    resnets = {name: by[OURS] for name, by in scalings(report).items() if name.startswith("resnet")}
+    yield "ResNets on 2 threads, on 1", resnets, None, 1.8
     yield "First result, iree", leads(select(report, 1, *WHOLE), "iree", cost=first_ms), None, 10.0
 
 
@@ -185,6 +205,7 @@ def tables(report: Report) -> str:
             f"Medians of {report['rounds']} alternating rounds.\n\n",
             disturbance(report),
             *(latency_table(report, threads) for threads in thread_counts(report)),
+            scaling_table(report),
             stream_table(report),
             cost_table(report, "From the file to the first result in ms, with compiling", first_ms),
             cost_table(report, memory_title, peak_mib),

@@ -29,6 +29,9 @@ enum { MIN_CORNER_TERMS = 32, MIN_TERMS = 16 };
 #define TINY_WEIGHT 0x1p-80
 #define TINY_BOOST 0x1p48
 
+// Weights also take memory, so a tile that has more must gain this much of their streaming.
+#define KEEPING 0.25
+
 enum { WHOLE_SHIFT = 2, MAX_WHOLE_DEPTH = (INT32_MAX >> WHOLE_SHIFT) / (255 * 255) };
 // Transformed words take several times the bytes' memory, which is why the model was quantised.
 enum { MAX_WHOLE_WEIGHTS = 1 << 20 };
@@ -67,7 +70,7 @@ static double cost(Lowering *l, const Convolution *c, const Axis *axes) {
   double transforming =
       plain ? 0 : tiles * points * (c->groups * typical(size[last]) + typical(size[0])) / lanes * 4;
   double both = fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming);
-  return both * (plain ? c->density : 1) + transforming;
+  return both * (plain ? c->density : 1) + transforming + KEEPING * streaming;
 }
 
 // Only where products come in pairs: fours of bytes are quicker than this can be.

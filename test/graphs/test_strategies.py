@@ -217,6 +217,17 @@ def test_direct_phases_of_transpose_conv2d(model, size, stride, crop):
     program.gives(lambda x: oracle.transpose_conv2d(x, w, bias, **window), *requests)
 
 
+@pytest.mark.parametrize("pad", [(0, 0, 0, 0), (-1, -1, -2, 0), (2, 0, 1, 5)])
+@pytest.mark.parametrize("stride", [(1, 1), (2, 7)])
+def test_transpose_conv2d_of_a_lone_pixel_has_one_tap(model, stride, pad):
+    w, bias, window = f32(21, 4, 3, 40), f32(21), {"out_pad": pad, "stride": stride}
+    operands = ["?x1x1x40xf32", mlir.const(w, "f32"), mlir.const(bias, "f32")]
+    program = model(convolution("transpose_conv2d", operands, "?x?x?x21xf32", **window))
+    assert "x4x3x21xf32 <- in0" in program.kernels()
+    requests = ([f32(batch, 1, 1, 40)] for batch in (1, 9))
+    program.gives(lambda x: oracle.transpose_conv2d(x, w, bias, **window), *requests)
+
+
 def test_a_planar_image_is_padded_a_line_at_a_time(model):
     """In planes, a strip's window would span most of the image."""
     w = f32(20, 3, 3, 3)

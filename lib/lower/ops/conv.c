@@ -198,13 +198,17 @@ View lower_conv(Lowering *l) {
 // near position i. So each phase is a plain convolution: they are computed as
 // [N, I, J, phase, phase, OC], and the result is a view of that.
 View lower_transpose_conv(Lowering *l) {
+  Convolution given = operands_of(l);
+  const Extent *size = given.weights.shape, *out = given.shape, *pad = given.attributes->pad;
+  // No stride changes what a lone pixel gives, and one as long as the kernel multiplies no padding.
+  bool lone = true;
+  for (int i = 1; i <= 2; i++)
+    lone &= extent_is(given.input.shape[i], 1) && extent_is_constant(size[i]);
+  const Extent *stride = lone ? size + 1 : given.attributes->stride;
   View fast;
-  if (lower_transposed_winograd(l, &fast)) return fast;
+  if (!lone && lower_transposed_winograd(l, &fast)) return fast;
 
   Extents *x = l->extents;
-  Convolution given = operands_of(l);
-  const Extent *stride = given.attributes->stride, *pad = given.attributes->pad;
-  const Extent *size = given.weights.shape, *out = given.shape;
   Contraction c = {.end_row = 3, .depth = 3, .products = choose_products(l, &given)};
   View input = prepare_input(l, &given, c.products, WHOLE_GROUPS);
 

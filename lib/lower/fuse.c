@@ -179,17 +179,18 @@ static void decide(Lowering *l, Use *uses, Definition *d) {
   add_uses(l, uses, d, use, nodes);
 }
 
+Node body_at(Lowering *l, const Definition *d, const Extent *at) {
+  if (is_identity(l, d, at)) return d->body;
+  Extent values[MAX_VARIABLES] = {0};
+  for (int i = 0; i < d->rank; i++) values[i] = at[i];
+  return node_rewrite(l->nodes, d->body, values, NULL, NULL);
+}
+
 static Node inline_load(void *context, Node load) {
   Lowering *l = context;
   const Definition *d = load->kind == NODE_LOAD ? load->stage->definition : NULL;
   if (!d || d->root == d) return load;
-  Node body = d->body;
-  if (!is_identity(l, d, load->extents)) {
-    Extent values[MAX_VARIABLES] = {0};
-    for (int i = 0; i < d->rank; i++) values[i] = load->extents[i];
-    body = node_rewrite(l->nodes, body, values, NULL, NULL);
-  }
-  return node_guard(l->nodes, load->index, body);
+  return node_guard(l->nodes, load->index, body_at(l, d, load->extents));
 }
 
 void fuse(Lowering *l) {

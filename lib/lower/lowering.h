@@ -301,6 +301,8 @@ View new_state(Lowering *l, tj_type type, int rank, const Extent *shape);
 
 // ---- Passes
 
+// What a definition gives at a point of its stage.
+Node body_at(Lowering *l, const Definition *d, const Extent *at);
 void fuse(Lowering *l);
 Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);

@@ -7,7 +7,7 @@ import mlir
 import numpy as np
 import oracle
 import pytest
-from programs import LEAST_CPU, ZERO, axis, const, convolution, f32, ints, one_op, shape
+from programs import LEAST_CPU, ZERO, Function, axis, const, convolution, f32, ints, one_op, shape
 
 SAME = {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
 
@@ -292,3 +292,25 @@ def test_a_wide_window_of_bytes_is_a_loop_if_the_channels_are_unknown(model):
     program = model(one_op("max_pool2d", ["?x7x44x?xi8"], "?x?x?x?xi8", mlir.arrays(**window)))
     assert "reduce max" in program.kernels()
     program.gives(partial(oracle.max_pool2d, **window), [ints(np.int8, 1, 7, 44, 35)])
+
+
+@pytest.mark.parametrize("own", [(0, 0, 0, 0), (1, 0, 0, 1)])
+@pytest.mark.parametrize("fill", [0, -2])
+@pytest.mark.parametrize("op", ["max_pool2d", "avg_pool2d"])
+def test_a_window_reads_through_a_pad_of_zeros(model, op, fill, own):
+    window, image = {"kernel": (3, 3), "pad": own, "stride": (1, 1)}, (None, None, None, 19)
+    f = Function(image, "f32")
+    amounts = f.add(shape(0, 0, 1, 2, 3, 1, 0, 0))
+    operands = [f.op("pad", ["%x", amounts, f.const([fill], "f32")], image, "f32")]
+    attributes = mlir.arrays(**window)
+    if op == "avg_pool2d":
+        operands += [f.add(ZERO)] * 2
+        attributes += ", acc_type = f32"
+    program = model(f.text(f.op(op, operands, image, "f32", f"{{{attributes}}}")))
+    assert ("kernel 1:" in program.kernels()) == bool(fill)
+
+    def pool(x):
+        padded = np.pad(x, [(0, 0), (1, 2), (3, 1), (0, 0)], constant_values=fill)
+        return getattr(oracle, op)(padded, **window)
+
+    program.gives(pool, [f32(1, 1, 1, 19)], [f32(2, 9, 14, 19) - 1])

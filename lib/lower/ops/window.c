@@ -79,9 +79,24 @@ static Window window_over(Lowering *l, View input, const Extent *size) {
   return w;
 }
 
+// An input that only pads another with zeros is not worth storing: the taps can test for that.
+static Node read_tap(Lowering *l, const Window *w, View input, const Extent *at) {
+  Node load = read_at(l, input, at);
+  const Definition *d = load->kind == NODE_LOAD ? load->stage->definition : NULL;
+  if (!d || d->epoch != l->epoch || load->stage->stored || load->stage->rewritten ||
+      d->body->kind != NODE_LOAD || d->body->args[0] || extent_is(d->body->index, 0))
+    return load;
+  Node source = body_at(l, d, load->extents);
+  Extent channel = w->result.at[3];
+  return source->kind == NODE_LOAD && !(source->index->variables & channel->variables) &&
+                 is_contiguous(l, source->offset, channel, target_lanes(l->target))
+             ? source
+             : load;
+}
+
 static Node read_padded(Lowering *l, const Window *w, View input, Extent channel) {
   Extent at[] = {w->result.at[0], w->position[0], w->position[1], channel};
-  return node_guard(l->nodes, w->inside, read_at(l, input, at));
+  return node_guard(l->nodes, w->inside, read_tap(l, w, input, at));
 }
 
 // Combines `term` over the taps, and `first` if there is one.
@@ -117,7 +132,7 @@ View lower_max_pool(Lowering *l) {
   for (int i = 1; i <= 2 && !extent_is(w.inside, 0); i++)
     at[i] = extent_min(l->extents, extent_max(l->extents, at[i], number(l, 0)),
                        extent_affine(l->extents, input.shape[i], 1, -1));
-  Node x = node_cast(l->nodes, working_type(input.stage->type), read_at(l, input, at));
+  Node x = node_cast(l->nodes, working_type(input.stage->type), read_tap(l, &w, input, at));
   return define_result(l, &w, over_taps(l, &w, extremum(l, NODE_MAX, x->type), x, NULL));
 }
 

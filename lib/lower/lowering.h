@@ -299,10 +299,13 @@ void jump(Lowering *l, const Step *label, const View *unless);
 // A stage that may be assigned again and again.
 View new_state(Lowering *l, tj_type type, int rank, const Extent *shape);
 
-// ---- Passes
+// ---- fuse.c
 
 // What a definition gives at a point of its stage.
 Node body_at(Lowering *l, const Definition *d, const Extent *at);
+
+// ---- Passes
+
 void fuse(Lowering *l);
 Kernel *schedule(Lowering *l, const Definition *root);
 void summarise(Lowering *l, Kernel *kernel, NodeList nodes);

@@ -223,7 +223,8 @@ static Extent own_bounds(Extents *x, Node load) {
   return inside;
 }
 
-// A load need only stay inside its stage, so the guard does not tie it to more variables.
+// node_guard selects the zero, so a load need only stay inside its stage. Its own bounds serve
+// where the condition would tie it to more variables, but they do not cover a gather's index.
 static Node guard_if_needed(void *context, Node n) {
   const Guarding *g = context;
   if (n->kind != NODE_LOAD) return n;

@@ -343,8 +343,9 @@ static bool fills_tiles(Extent extent, int side) {
          (extent_is_constant(extent) && extent->value % side == 0);
 }
 
-// A tile of words has rows of a line, if two registers hold that and little is left over. Narrower
-// elements take so many rows that longer ones would only be slower.
+// A tile's row is what one shuffle moves. For words it is a whole line, if two registers hold that
+// and little is left over; narrower elements would need too many rows. The side is then halved
+// while the matrix fits in half of it, or the load is not contiguous for so long.
 static int transposed_side(const Scheduler *s, int along, int last) {
   const Kernel *k = s->kernel;
   int least = target_lanes(s->l->target), line = CACHE_LINE / 4;

@@ -252,7 +252,7 @@ static Val load_elements(Emitter *e, Node n, Type element) {
     // Only the kernel's own lanes have a row of zeros to match.
     bool own = e->kernel->lanes.lane && e->lanes == lane_width(e->kernel->lanes);
     Val address = emit_guarded_address(e, n, own ? e->kernel->lanes.variable : NULL, e->lanes);
-    // Only words have masked loads on every target.
+    // Few targets have masked loads of narrow elements.
     Val picked = known == 1 && e->mask && type_info[n->type].size < 4 ? emit_picked(e, n) : NULL;
     if (known == 1) return picked ? picked : load_vector(e, element, address, e->mask);
     Val first = load(after(e, &address, 1), element, address);

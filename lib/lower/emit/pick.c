@@ -4,7 +4,8 @@
 
 enum { MAX_PIECES = 8 };
 
-// How far each lane is from the first; idle ones repeat the last. False if that is not known yet.
+// How far each lane is from the first; idle ones repeat the last in use. False if the distances are
+// not known yet.
 static bool lane_offsets(const Emitter *e, Node load, int64_t *offsets) {
   int64_t used = e->lanes;
   if (e->mask && !is_known(e->used, &used)) return false;

@@ -1,7 +1,7 @@
 // A square tile of a load that is contiguous down the rows instead of across the lanes.
 #include "lower/emit/tile.h"
 
-enum { SHUFFLED_BYTES = 16 }; // the runs within which every processor interleaves
+enum { INTERLEAVED_BYTES = 16 }; // the runs within which every processor interleaves
 enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
 // Crowded rows all have the same place in their pages. Writing a few lines of each varies it.
 enum { CACHED_ABREAST = 4, STREAMED_ABREAST = 2 };
@@ -92,7 +92,7 @@ static void transpose_blocks(Emitter *e, const Tile *t, Block b, Val height) {
 // Only a processor with a line in each register shuffles cheaply across all of it.
 static Block block_of(const Emitter *e, const Tile *t) {
   int size = type_info[e->kernel->tile->type].size, bytes = e->target->vector_bytes;
-  int run = bytes == CACHE_LINE && size == 4 ? bytes : SHUFFLED_BYTES;
+  int run = bytes == CACHE_LINE && size == 4 ? bytes : INTERLEAVED_BYTES;
   return (Block){MIN(run / size, t->lanes), .columns = MIN(bytes / size, t->lanes)};
 }
 
@@ -100,7 +100,9 @@ static Block block_of(const Emitter *e, const Tile *t) {
 static Val holds_block(Emitter *e, const Tile *t, int rows) {
   const Kernel *k = e->kernel;
   int64_t all;
+  // A guard that differs from row to row is itself a mask.
   if (k->tile->index->variables & t->rows->variable->variables) return LLVMConstNull(e->i1);
+  // align_rows may shorten the first tile and the last to any height.
   bool moves = k->spare_tile && !LLVMIsNull(emit_extent(e, k->crowded));
   bool known = !moves && is_known(emit_extent(e, t->rows->extent), &all);
   if (known && (all - 1) % t->lanes + 1 >= rows) return LLVMConstAllOnes(e->i1);

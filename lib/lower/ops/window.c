@@ -83,9 +83,10 @@ static Window window_over(Lowering *l, View input, const Extent *size) {
 static Node read_tap(Lowering *l, const Window *w, View input, const Extent *at) {
   Node load = read_at(l, input, at);
   const Definition *d = load->kind == NODE_LOAD ? load->stage->definition : NULL;
-  if (!d || d->epoch != l->epoch || load->stage->stored || load->stage->rewritten ||
-      d->body->kind != NODE_LOAD || d->body->args[0] || extent_is(d->body->index, 0))
-    return load;
+  if (!d || d->epoch != l->epoch || load->stage->stored || load->stage->rewritten) return load;
+  bool pads = d->body->kind == NODE_LOAD && !d->body->args[0] && !extent_is(d->body->index, 0);
+  if (!pads) return load;
+  // Each tap must still be a plain vector of channels, or the copy is quicker.
   Node source = body_at(l, d, load->extents);
   Extent channel = w->result.at[3];
   return source->kind == NODE_LOAD && !(source->index->variables & channel->variables) &&

@@ -158,7 +158,9 @@ def test_a_large_result_of_few_channels_is_transposed(model, extents, bits):
     model(one_op(op, kinds[:1], kinds[1], attributes)).gives(function, [x])
 
 
-@pytest.mark.parametrize("extents", [(2096, 2048), (2048, 2096), (144, 256), (256, 151)])
+@pytest.mark.parametrize(
+    "extents", [(2096, 2048), (2099, 2048), (2048, 2096), (144, 256), (256, 151)]
+)
 def test_crowded_columns_that_do_not_pair_up(model, extents):
     program = model(one_op("transpose", ["?x?xi32"], "?x?xi32", mlir.arrays("i32", perms=(1, 0))))
     kernels = program.kernels()

@@ -16,17 +16,20 @@ void set_first_row(Emitter *e, Tile *t, Val first_row) {
   t->height = exact ? most : least(e, sub(e, extent, first_row), most);
 }
 
-void store_tile(Emitter *e, void *tile, Val vector) {
-  (void)vector;
-  const Tile *t = tile;
+void store_row(Emitter *e, const Tile *t, Val row) {
   Node node = e->kernel->tile;
-  Counter row = {integer(e, 0), t->height, .count = 0};
-  open_loop(e, &row);
-  if (!kernel_dot(e->kernel)) fetch_column(e, t, row.index);
-  bind_variable(e, t->rows->variable, add(e, t->first_row, row.index));
-  Val place = element_at(e, t->element, t->memory, times(e, row.index, t->lanes));
+  bind_variable(e, t->rows->variable, add(e, t->first_row, row));
+  Val place = element_at(e, t->element, t->memory, times(e, row, t->lanes));
   Type type = node->variables & VARIABLE_BIT(LANE_VARIABLE) ? t->row : t->element;
   assume(e, node, from_memory(e, node->type, load(in_place(e), type, place)));
   emit_stores(e);
+}
+
+void store_tile(Emitter *e, void *tile, Val vector) {
+  (void)vector;
+  const Tile *t = tile;
+  Counter row = {integer(e, 0), t->height, .count = 0};
+  open_loop(e, &row);
+  store_row(e, t, row.index);
   close_loop(e, &row);
 }

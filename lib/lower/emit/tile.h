@@ -28,7 +28,9 @@ typedef struct Tile {
 
 Tile describe_tile(Emitter *e);
 void set_first_row(Emitter *e, Tile *tile, Val first_row);
-// A VectorBody whose context is the tile.
+// Runs the kernel's stores for one row, counted from the tile's first.
+void store_row(Emitter *e, const Tile *tile, Val row);
+// The same for all rows: a VectorBody whose context is the tile.
 void store_tile(Emitter *e, void *tile, Val vector);
 
 // ---- contraction.c

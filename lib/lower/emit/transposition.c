@@ -4,7 +4,7 @@
 enum { INTERLEAVED_BYTES = 16 }; // the runs within which every processor interleaves
 enum { CACHED_ROWS = 256, STREAMED_ROWS = 1024, LEAST_TILES = 4 };
 // Crowded rows all have the same place in their pages. Writing a few lines of each varies it.
-enum { CACHED_ABREAST = 4, STREAMED_ABREAST = 2 };
+enum { ABREAST = 4, WIDE_STREAMED_ABREAST = 2 };
 
 // Part of a tile, which is transposed in `rows` registers. Each has `columns` lanes, and is
 // shuffled only within runs of `rows`.
@@ -117,7 +117,6 @@ static void transpose_tile(Emitter *e, Tile *t) {
   Val fits = holds_block(e, t, whole.rows), none = integer(e, 0);
   transpose_blocks(e, t, whole, choose(e, fits, t->height, none));
   transpose_blocks(e, t, masked, choose(e, fits, none, t->height));
-  store_tile(e, t, NULL);
 }
 
 typedef struct Column {
@@ -138,11 +137,35 @@ static void align_rows(Emitter *e, Tile *t, Val crowded) {
   t->height = sub(e, end, t->first_row);
 }
 
-static void transpose_if(Emitter *e, Tile *t, Val condition) {
+// Opens a loop over tiles that lie side by side, and gives the one at hand.
+static Tile open_abreast(Emitter *e, const Tile *first, Counter *column) {
+  Tile t = *first;
+  open_loop(e, column);
+  bind_variable(e, e->kernel->lanes.variable, column->index);
+  t.memory =
+      element_at(e, t.row, t.memory, times(e, sub(e, column->index, column->begin), t.lanes));
+  return t;
+}
+
+// Each row is stored across all the tiles before the next.
+static void transpose_abreast(Emitter *e, const Tile *first, Counter columns) {
+  Counter column = columns, row = {integer(e, 0), first->height, .count = 0};
+  Tile t = open_abreast(e, first, &column);
+  transpose_tile(e, &t);
+  close_loop(e, &column);
+  open_loop(e, &row);
+  t = open_abreast(e, first, &columns);
+  fetch_column(e, &t, row.index);
+  store_row(e, &t, row.index);
+  close_loop(e, &columns);
+  close_loop(e, &row);
+}
+
+static void transpose_if(Emitter *e, Tile *t, Counter columns, Val condition) {
   Level *root = e->root;
   LLVMBasicBlockRef branch = condition ? open_branch(e) : NULL;
   if (branch) set_root(e, e->level); // keeps the loads inside
-  transpose_tile(e, t);
+  transpose_abreast(e, t, columns);
   if (!branch) return;
   set_root(e, root);
   close_branch(e, branch, condition);
@@ -160,11 +183,14 @@ static void transpose_columns(Emitter *e, void *context, Val vector) {
     Val past = op(e, LLVMAnd, vector, sub(e, t->abreast, integer(e, 1)));
     once = (Counter){past, integer(e, 1), .may_be_empty = true};
   }
+  // Stores that bypass the cache are quicker in runs, and the others a tile at a time.
+  Counter together = column;
+  (c->leftovers ? &column : &together)->end = NULL;
   Walk units;
   open_loop(e, &once);
   open_walk(e, &units, k->loops, k->unit_loops, c->units[0], c->units[1]);
   open_loop(e, &column);
-  bind_variable(e, k->lanes.variable, column.index);
+  together.begin = column.index;
   set_first_row(e, t, units.values[units.count - 1]);
   if (k->spare_tile && !LLVMIsNull(crowded)) {
     align_rows(e, t, crowded);
@@ -174,7 +200,7 @@ static void transpose_columns(Emitter *e, void *context, Val vector) {
     Val first = times(e, sub(e, units.counter.index, c->units[0]), t->lanes);
     e->leftovers = element_at(e, c->stored, c->leftovers, sub(e, first, t->first_row));
   }
-  transpose_if(e, t, runs);
+  transpose_if(e, t, together, runs);
   close_loop(e, &column);
   close_walk(e, &units);
   close_loop(e, &once);
@@ -185,13 +211,13 @@ static void transpose_columns(Emitter *e, void *context, Val vector) {
 void emit_transposition(Emitter *e, const Val *range) {
   const Kernel *k = e->kernel;
   Column c = {describe_tile(e), .units = {range[0], range[1]}};
-  c.tile.memory = stack_array(e, c.tile.row, c.tile.lanes);
   Val size = integer(e, CACHED_ROWS / c.tile.lanes);
   Val streams = emit_streams(e);
-  Val abreast = integer(e, CACHED_ABREAST);
+  c.tile.memory = stack_array(e, c.tile.row, (streams ? ABREAST : 1) * c.tile.lanes);
+  Val abreast = integer(e, ABREAST);
   if (streams) {
     if (e->target->vector_bytes == CACHE_LINE)
-      abreast = choose(e, streams, integer(e, STREAMED_ABREAST), abreast);
+      abreast = choose(e, streams, integer(e, WIDE_STREAMED_ABREAST), abreast);
     size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
     c.stored =
         LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);

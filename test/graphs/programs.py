@@ -2,6 +2,7 @@
 
 import platform
 import zlib
+from pathlib import Path
 
 import mlir
 import numpy as np
@@ -31,6 +32,7 @@ def const(element, *values):
 ZERO = const("f32", 0)
 # Flags for a target that has 16 registers, where there is one, and no dot product of four bytes.
 LEAST_CPU = ["--cpu", "sse4"] if platform.machine() == "x86_64" else []
+AVX2_CPU = ["--cpu", "avx2"] if "avx2" in Path("/proc/cpuinfo").read_text() else []
 
 
 def one_op(op, operands, results, attributes=""):

@@ -1,12 +1,10 @@
 """Valid models of kinds that random graphs seldom reach. Some faults show only on guard pages."""
 
-from pathlib import Path
-
 import mlir
 import numpy as np
 import oracle
 import pytest
-from programs import ZERO, axis, const, f32, ints, one_op, shape
+from programs import AVX2_CPU, ZERO, axis, const, f32, ints, one_op, shape
 
 
 @pytest.mark.parametrize("rows", [1, 4, 15])
@@ -99,7 +97,7 @@ func.func @main(%x: tensor<?x?xf32>, %y: tensor<?x1xf32>) -> tensor<?x1xf32> {{
 }}""").gives(lambda x, y: x.max() + y, [f32(1, 3_000_000), f32(3_000_000, 1)])
 
 
-@pytest.mark.skipif("avx2" not in Path("/proc/cpuinfo").read_text(), reason="needs AVX2")
+@pytest.mark.skipif(not AVX2_CPU, reason="needs AVX2")
 def test_a_partly_constant_mask_reads_no_further_under_avx2(model):
     text = f"""
 func.func @main(%x: tensor<30x8xi48>) -> tensor<33x10xi16> {{
@@ -118,7 +116,7 @@ func.func @main(%x: tensor<30x8xi48>) -> tensor<33x10xi16> {{
       : (tensor<30x8xi16>, !tosa.shape<4>, tensor<1xi16>) -> tensor<33x10xi16>
   return %r : tensor<33x10xi16>
 }}"""
-    model(text, "--cpu", "avx2").gives(
+    model(text, *AVX2_CPU).gives(
         lambda x: np.pad(
             oracle.apply_scale(x, 16480, 20).clip(-27, 86), [(1, 2), (1, 1)], constant_values=16480
         ),

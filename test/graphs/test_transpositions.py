@@ -6,7 +6,7 @@ from functools import partial
 import mlir
 import numpy as np
 import pytest
-from programs import LEAST_CPU, axis, f32, ints, one_op, shape, spelled
+from programs import AVX2_CPU, LEAST_CPU, axis, f32, ints, one_op, shape, spelled
 
 
 def streams_where_it_can(kernels):
@@ -161,8 +161,10 @@ def test_a_large_result_of_few_channels_is_transposed(model, extents, bits):
 @pytest.mark.parametrize(
     "extents", [(2096, 2048), (2099, 2048), (2048, 2096), (144, 256), (256, 151)]
 )
-def test_crowded_columns_that_do_not_pair_up(model, extents):
-    program = model(one_op("transpose", ["?x?xi32"], "?x?xi32", mlir.arrays("i32", perms=(1, 0))))
+@pytest.mark.parametrize("flags", [[], AVX2_CPU], ids=["host", "avx2"])
+def test_crowded_columns_that_do_not_pair_up(model, extents, flags):
+    text = one_op("transpose", ["?x?xi32"], "?x?xi32", mlir.arrays("i32", perms=(1, 0)))
+    program = model(text, *flags)
     kernels = program.kernels()
     assert "crowded if" in kernels or "step 16" not in kernels
     program.gives(np.transpose, [np.arange(np.prod(extents), dtype=np.int32).reshape(extents)])

@@ -124,6 +124,7 @@ typedef struct Column {
   Val units[2];
   Type stored;   // a vector of the result
   Val leftovers; // one of those for each row of the block, if the result may stream
+  bool in_runs;  // a row is stored across the tiles that lie abreast, not a tile at a time
 } Column;
 
 // Moves the tile up, to where the vectors that it loads start lines. It may then be empty.
@@ -183,9 +184,8 @@ static void transpose_columns(Emitter *e, void *context, Val vector) {
     Val past = op(e, LLVMAnd, vector, sub(e, t->abreast, integer(e, 1)));
     once = (Counter){past, integer(e, 1), .may_be_empty = true};
   }
-  // Stores that bypass the cache are quicker in runs, and the others a tile at a time.
   Counter together = column;
-  (c->leftovers ? &column : &together)->end = NULL;
+  (c->in_runs ? &column : &together)->end = NULL;
   Walk units;
   open_loop(e, &once);
   open_walk(e, &units, k->loops, k->unit_loops, c->units[0], c->units[1]);
@@ -213,11 +213,13 @@ void emit_transposition(Emitter *e, const Val *range) {
   Column c = {describe_tile(e), .units = {range[0], range[1]}};
   Val size = integer(e, CACHED_ROWS / c.tile.lanes);
   Val streams = emit_streams(e);
-  c.tile.memory = stack_array(e, c.tile.row, (streams ? ABREAST : 1) * c.tile.lanes);
+  bool wide = e->target->vector_bytes == CACHE_LINE;
+  // Runs speed up streamed stores of part of a line, and slow down those of a whole one.
+  c.in_runs = streams && !wide;
+  c.tile.memory = stack_array(e, c.tile.row, (c.in_runs ? ABREAST : 1) * c.tile.lanes);
   Val abreast = integer(e, ABREAST);
   if (streams) {
-    if (e->target->vector_bytes == CACHE_LINE)
-      abreast = choose(e, streams, integer(e, WIDE_STREAMED_ABREAST), abreast);
+    if (wide) abreast = choose(e, streams, integer(e, WIDE_STREAMED_ABREAST), abreast);
     size = choose(e, streams, integer(e, STREAMED_ROWS / c.tile.lanes), size);
     c.stored =
         LLVMVectorType(memory_type(e, k->stores.items[0].target->type), (unsigned)c.tile.lanes);

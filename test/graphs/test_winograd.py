@@ -214,3 +214,11 @@ def test_threads_that_share_a_line_of_tiles(model, flags, shape):
     for threads in ("2", "3", "5"):
         [[shared]] = model(text, "--threads", threads, *flags).results([x])
         np.testing.assert_array_equal(shared, alone)
+
+
+def test_a_small_image_of_many_channels_takes_tiles(model):
+    w, window = f32(256, 3, 3, 256), {"pad": (1, 1, 1, 1), "stride": (1, 1), "dilation": (1, 1)}
+    operands = ["1x7x7x256xf32", mlir.const(w, "f32"), ZERO]
+    program = model(convolution("conv2d", operands, "1x7x7x256xf32", **window))
+    assert re.search(r"x(4x4|5x5|6x6)x256xf32", program.kernels())
+    program.gives(lambda x: oracle.conv(x, w, np.zeros(1), **window), [f32(1, 7, 7, 256)])

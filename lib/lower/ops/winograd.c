@@ -29,7 +29,8 @@ enum { MIN_CORNER_TERMS = 32, MIN_TERMS = 16 };
 #define TINY_WEIGHT 0x1p-80
 #define TINY_BOOST 0x1p48
 
-// Weights also take memory, so a tile that has more must gain this much of their streaming.
+// Weights also take memory, so a larger tile must gain this much of their streaming. It does not
+// count against the plain algorithm, which a quicker memory than the model's leaves far behind.
 #define KEEPING 0.25
 
 enum { WHOLE_SHIFT = 2, MAX_WHOLE_DEPTH = (INT32_MAX >> WHOLE_SHIFT) / (255 * 255) };
@@ -52,7 +53,7 @@ static Axis axis_of(Lowering *l, const Convolution *c, int axis, int tile) {
 
 // Rough cycles for one image. Weights stream from memory on every run, which is what makes larger
 // tiles lose on small images. Tiles of 1 by 1 stand for the plain algorithm.
-static double cost(Lowering *l, const Convolution *c, const Axis *axes) {
+static double cost(Lowering *l, const Convolution *c, const Axis *axes, double keeping) {
   const Extent *out = c->shape, *size = c->weights.shape;
   int last = c->input.rank - 1;
   double lanes = target_lanes(l->target), points = axes[0].side * axes[1].side;
@@ -70,7 +71,7 @@ static double cost(Lowering *l, const Convolution *c, const Axis *axes) {
   double transforming =
       plain ? 0 : tiles * points * (c->groups * typical(size[last]) + typical(size[0])) / lanes * 4;
   double both = fmax(multiplying, streaming) + 0.2 * fmin(multiplying, streaming);
-  return both * (plain ? c->density : 1) + transforming + KEEPING * streaming;
+  return both * (plain ? c->density : 1) + transforming + keeping * streaming;
 }
 
 // Only where products come in pairs: fours of bytes are quicker than this can be.
@@ -135,7 +136,9 @@ static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
     Axis axes[2];
     for (int i = 0; i < 2; i++)
       axes[i] = axis_of(l, c, i, best[i].taps > best[i].stride ? tile : 1);
-    if (fits(l, axes[0]) && fits(l, axes[1]) && cost(l, c, axes) < cost(l, c, best))
+    double keeping = best[0].tile * best[1].tile > 1 ? KEEPING : 0;
+    if (fits(l, axes[0]) && fits(l, axes[1]) &&
+        cost(l, c, axes, keeping) < cost(l, c, best, keeping))
       memcpy(best, axes, sizeof axes);
   }
   return best[0].tile * best[1].tile > 1;
@@ -144,7 +147,7 @@ static bool choose_tiles(Lowering *l, const Convolution *c, Axis *best) {
 double winograd_cycles(Lowering *l, const Convolution *c) {
   Axis axes[2];
   choose_tiles(l, c, axes);
-  return cost(l, c, axes);
+  return cost(l, c, axes, 0);
 }
 
 // The shape of a tensor's transform: [..., tile, tile, point, point, channel].

@@ -5,7 +5,28 @@ enum {
   SWEPT_ROWS = 8,        // at once, as so many streams
   SWEPT_VECTORS = 12,    // in the short rows that repay starting a sweep
   LONG_ROW_BYTES = 3072, // enough for a stream
+  LONG_RUN_BYTES = 2048, // of each row, that memory gives as quickly as a stream
+  FEW_COLUMNS = 128,
+  SIMPLE_NODES = 16, // that leave all the registers to the totals
 };
+
+// Where the registers hold a long run, totals are quicker there than in a sweep. Unknown columns
+// may turn out too few to fill them.
+int vectors_down_columns(Lowering *l, NodeList nodes, Node reduce, Extent columns) {
+  const Target *t = l->target;
+  Extent row = reduce->extents[0];
+  if (t->registers * t->vector_bytes < LONG_RUN_BYTES || columns->range.low < FEW_COLUMNS ||
+      row->range.high < FEW_STREAMS || nodes.count > SIMPLE_NODES)
+    return 0;
+  bool far = false;
+  for (int i = 0; i < nodes.count; i++) {
+    Node n = nodes.items[i];
+    if (n->kind == NODE_REDUCE && n != reduce) return 0;
+    far |= n->kind == NODE_LOAD && n->variables & row->variables && is_far(n->stage) &&
+           type_info[n->type].size == 4;
+  }
+  return far ? t->registers : 0;
+}
 
 // Whether the node is a reduction for each lane, and inside no other.
 static bool goes_down_columns(Node n) {
@@ -45,7 +66,7 @@ void plan_sweep(Lowering *l, Kernel *k, NodeList nodes) {
   for (int i = 0; i < nodes.count; i++)
     if (goes_down_columns(nodes.items[i])) PUSH(l->arena, reductions, nodes.items[i]);
   Node load = reductions.count <= MAX_SWEPT ? far_rows(l, k, reductions) : NULL;
-  if (!load) return;
+  if (!load || lane_width(k->lanes) * type_info[load->type].size >= LONG_RUN_BYTES) return;
   Extents *x = l->extents;
   Extent is_large = reaches(l, load->stage->size, FAR_BYTES / type_info[load->type].size);
   Extent rows =

@@ -314,6 +314,8 @@ void plan_sum(Lowering *l, Kernel *kernel, NodeList nodes);
 Extent crowding(Lowering *l, const Kernel *kernel, Extent row, Extent column, int side);
 // Whether it may be larger than FAR_BYTES.
 bool is_far(const Stage *stage);
+// For the totals of a reduction down a large matrix, or 0 if it asks for none.
+int vectors_down_columns(Lowering *l, NodeList nodes, Node reduce, Extent columns);
 void plan_sweep(Lowering *l, Kernel *kernel, NodeList nodes);
 // Whether a reduction's load goes along a few rows at a time; if so, how far on to prefetch, or
 // NULL.

@@ -209,7 +209,8 @@ static int choose_lanes(const Scheduler *s, NodeList nodes, int last) {
     if (n->kind != NODE_REDUCE) continue;
     if (can_go_across(l, n) && gathers(l, n, n->extents[0]) < gathers(l, n, variable(s, last)))
       return 1;
-    vectors = REDUCTION_VECTORS;
+    vectors = s->kernel->stores.count == 1 ? vectors_down_columns(l, nodes, n, s->shape[last]) : 0;
+    vectors = MAX(vectors, REDUCTION_VECTORS);
   }
   // Bytes that must be fetched one at a time gain nothing from more lanes.
   if (widest < 4 && gathers(l, s->kernel->stores.items[0].value, variable(s, last))) widest = 4;

@@ -62,3 +62,14 @@ def test_argmax_counts_past_its_narrow_indices(model, length, along):
     x = x if along else x.T.copy()
     program = model(one_op("argmax", [spelled(*x.shape, "i8")], "5xi32", axis(along)))
     program.gives(lambda x: np.argmax(x, along).astype(np.int32), [x])
+
+
+@pytest.mark.parametrize("extents", [(1, 900, 530), (7, 300, 150), (2, 33, 4097), (1, 1000, 512)])
+def test_static_columns_keep_the_order_of_the_rows(model, extents):
+    batch, rows, columns = extents
+    kinds = f"?x{rows}x{columns}xf32", f"?x1x{columns}xf32"
+    program = model(one_op("reduce_sum", kinds[:1], kinds[1], axis(1)))
+    assert ("swept" in program.kernels()) != ("%zmm" in program.kernels("asm"))
+    x = f32(*extents)
+    [[got]] = program.results([x])
+    np.testing.assert_array_equal(got, np.cumsum(x, axis=1)[:, -1:])

@@ -31,14 +31,18 @@ def test_columns_beyond_the_cache(model, op, function):
     program.gives(partial(function, axis=0, keepdims=True), request)
 
 
+def assert_sums_rows_in_order(program, extents):
+    x = f32(*extents)
+    [[got]] = program.results([x])
+    np.testing.assert_array_equal(got, np.cumsum(x, axis=1)[:, -1:])
+
+
 @pytest.mark.parametrize("extents", [(1, 9, 40001), (3, 21, 4127), (70, 49, 96), (2, 900, 250)])
 def test_a_sweep_keeps_the_order_of_the_rows(model, extents):
     batch, rows, columns = extents
     program = model(one_op("reduce_sum", [f"?x{rows}x?xf32"], "?x1x?xf32", axis(1)))
     assert "swept" in program.kernels()
-    x = f32(*extents)
-    [[got]] = program.results([x])
-    np.testing.assert_array_equal(got, np.cumsum(x, axis=1)[:, -1:])
+    assert_sums_rows_in_order(program, extents)
 
 
 @pytest.mark.parametrize("mode", ["PROPAGATE", "IGNORE"])
@@ -70,6 +74,4 @@ def test_static_columns_keep_the_order_of_the_rows(model, extents):
     kinds = f"?x{rows}x{columns}xf32", f"?x1x{columns}xf32"
     program = model(one_op("reduce_sum", kinds[:1], kinds[1], axis(1)))
     assert ("swept" in program.kernels()) != ("%zmm" in program.kernels("asm"))
-    x = f32(*extents)
-    [[got]] = program.results([x])
-    np.testing.assert_array_equal(got, np.cumsum(x, axis=1)[:, -1:])
+    assert_sums_rows_in_order(program, extents)

@@ -184,8 +184,9 @@ static void transpose_columns(Emitter *e, void *context, Val vector) {
     Val past = op(e, LLVMAnd, vector, sub(e, t->abreast, integer(e, 1)));
     once = (Counter){past, integer(e, 1), .may_be_empty = true};
   }
-  Counter together = column;
-  (c->in_runs ? &column : &together)->end = NULL;
+  // One of these two loops goes over the columns, and the other runs once.
+  Counter together = {.end = c->in_runs ? column.end : NULL};
+  if (c->in_runs) column.end = NULL;
   Walk units;
   open_loop(e, &once);
   open_walk(e, &units, k->loops, k->unit_loops, c->units[0], c->units[1]);
